@@ -1,0 +1,63 @@
+# Defines piragua::llvm, the static libraries of ORC and the host's code generator, and PIRAGUA_LLVM_INCLUDE_DIR.
+# It asks llvm-config, since LLVM's CMake package wants the development files of libraries that we never link.
+# -DPIRAGUA_LLVM_CONFIG=PATH chooses an installation.
+
+function(piragua_ask_llvm answer program)
+  execute_process(COMMAND "${program}" ${ARGN} OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(${answer} "${output}" PARENT_SCOPE)
+endfunction()
+
+# Distributions ship llvm-config apart from the headers and archives, so finding the program proves nothing.
+function(piragua_check_llvm usable program)
+  piragua_ask_llvm(version "${program}" --version)
+  piragua_ask_llvm(headers "${program}" --includedir)
+  piragua_ask_llvm(libraries "${program}" --libdir)
+  if(version VERSION_GREATER_EQUAL 14 AND EXISTS "${headers}/llvm-c/LLJIT.h" AND EXISTS "${libraries}/libLLVMOrcJIT.a")
+    set(${usable} TRUE PARENT_SCOPE)
+  else()
+    set(${usable} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(PIRAGUA_LLVM_CONFIG "" CACHE STRING "The llvm-config to use; empty to search")
+set(llvm_candidates "${PIRAGUA_LLVM_CONFIG}")
+if(NOT llvm_candidates)
+  set(llvm_candidates 19 20 21 22 18 17 16 15 14)
+  list(TRANSFORM llvm_candidates PREPEND llvm-config-)
+  list(APPEND llvm_candidates llvm-config)
+endif()
+foreach(candidate IN LISTS llvm_candidates)
+  piragua_check_llvm(llvm_found "${candidate}")
+  if(llvm_found)
+    set(llvm_config "${candidate}")
+    break()
+  endif()
+endforeach()
+piragua_require(llvm_found "LLVM 14 or later with its static libraries" llvm-19-dev)
+
+# Without LLVM, assume the preferred version's needs, so that one message names every missing package.
+set(llvm_system_libraries "-lz -lzstd")
+if(llvm_found)
+  piragua_ask_llvm(llvm_version "${llvm_config}" --version)
+  piragua_ask_llvm(PIRAGUA_LLVM_INCLUDE_DIR "${llvm_config}" --includedir)
+  piragua_ask_llvm(llvm_archives "${llvm_config}" --link-static --libfiles orcjit native)
+  piragua_ask_llvm(llvm_system_libraries "${llvm_config}" --link-static --system-libs)
+  message(STATUS "Using LLVM ${llvm_version} from ${llvm_config}")
+  separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
+  add_library(piragua::llvm INTERFACE IMPORTED)
+  target_link_libraries(piragua::llvm INTERFACE ${llvm_archives})
+endif()
+
+# llvm-config also lists Z3 and libxml2, which these components never call.
+macro(piragua_link_llvm_to name library package)
+  if("${llvm_system_libraries} " MATCHES "(-l|/lib)${name}[ .]")
+    find_library(PIRAGUA_${name}_LIBRARY ${name})
+    piragua_require(PIRAGUA_${name}_LIBRARY "${library}" "${package}")
+    if(llvm_found AND PIRAGUA_${name}_LIBRARY)
+      target_link_libraries(piragua::llvm INTERFACE "${PIRAGUA_${name}_LIBRARY}")
+    endif()
+  endif()
+endmacro()
+piragua_link_llvm_to(z zlib zlib1g-dev)
+piragua_link_llvm_to(zstd Zstandard libzstd-dev)
+piragua_link_llvm_to(tinfo terminfo libncurses-dev)
