@@ -1,0 +1,1 @@
+"""Piragua against its peers; see `./dev bench --help`."""
