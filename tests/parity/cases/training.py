@@ -3,6 +3,12 @@ import numpy as np
 from parity.harness import case, load_example, normal, started_executor
 
 
+def random_weight(shape, seed):
+    """At the scale of the layers' own initializers. Smaller weights magnify rounding past the tolerance."""
+    fan = np.prod(shape[1:]) if len(shape) == 4 else sum(shape)
+    return normal(*shape, seed=seed) * float(np.sqrt(2 / fan))
+
+
 @case(rtol=0, atol=1e-4)
 def twenty_steps_of_the_example(paddle):
     example = load_example(paddle)
@@ -10,7 +16,7 @@ def twenty_steps_of_the_example(paddle):
     batches = [(images[i : i + 64], labels[i : i + 64]) for i in range(0, 20 * 64, 64)]
     network = example.make_network(dropout=0.0)  # the frameworks draw different masks
     # Biases and the batch norms start from constants; the rest would be random.
-    weights = [(p, normal(*p.shape, seed=i) * 0.05) for i, p in enumerate(network.parameters()) if len(p.shape) > 1]
+    weights = [(p, random_weight(p.shape, seed)) for seed, p in enumerate(network.parameters()) if len(p.shape) > 1]
     optimizer = paddle.optimizer.AdamW(1e-3, weight_decay=0.01, parameters=network.parameters())
     cross_entropy = paddle.nn.functional.cross_entropy
 
