@@ -37,7 +37,7 @@ class Contender(NamedTuple):
 
 VARIANTS = {
     "piragua": ["static", "eager"],
-    "paddle": ["static", "static.onednn", "eager", "eager.onednn"],
+    "paddle": ["static", "static.onednn", "eager"],  # the oneDNN flag has no effect in eager mode
     "torch": ["eager", "compile"],
     "jax": ["jit", "jit.sync", "eager"],
 }
