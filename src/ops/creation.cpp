@@ -1,0 +1,134 @@
+// Ops that make a tensor from sizes and numbers, or change its dtype.
+#include "ops/composite.h"
+
+namespace piragua {
+namespace {
+
+Size range_length(const Call& op, DType dtype) {
+  if (op.has("length")) return size_argument(op, "length");
+  const Value start = op.scalar("start", dtype), end = op.scalar("end", dtype);
+  if (is_integer(dtype) && !op.tensor("step")) {
+    // Worked out on sizes, so that a range over an axis has that axis's own size.
+    const std::int64_t step = op.integer("step");
+    require(step != 0, "the step must not be zero");
+    const Size span = contents_of(end)[0] - contents_of(start)[0];
+    return max(step > 0 ? ceil_div(span, step) : ceil_div(-span, -step), 0);
+  }
+  const Value step = cast(op.scalar("step", dtype), DType::kFloat64);
+  const Value count = ceil(cast(end - start, DType::kFloat64) / step);
+  const Value finite = checked(count, is_finite(count), "the bounds must be finite, and the step must not be zero");
+  return max(contents_of(cast(finite, DType::kInt64))[0], 0);
+}
+
+Results arange(const Call& op) {
+  const DType dtype = op.dtype("dtype");
+  require(is_integer(dtype) || is_float(dtype), "the dtype must be an integer or a float, but it is {}", dtype);
+  const DType wide = is_integer(dtype) ? DType::kInt64 : DType::kFloat64;
+  const Value position = iota({range_length(op, wide)}, 0, wide);
+  return cast(op.scalar("start", wide) + position * op.scalar("step", wide), dtype);
+}
+
+Results linspace(const Call& op) {
+  const Size count = size_argument(op, "number");
+  const DType wide = is_complex(op.dtype("dtype")) ? DType::kComplex128 : DType::kFloat64;
+  const Value start = op.scalar("start", wide), stop = op.scalar("stop", wide);
+  const Value last = size_value(count, DType::kFloat64) - 1;
+  const Value step = (stop - start) / maximum(last, 1);
+  const Value position = iota({count}, 0, DType::kFloat64);
+  // Each half is measured from its own end, so both ends are exact.
+  const Value points = where(position * 2 <= last, start + position * step, stop - (last - position) * step);
+  return cast(points, op.dtype("dtype"));
+}
+
+Results eye(const Call& op) {
+  const Shape shape{size_argument(op, "num_rows"), size_argument(op, "num_columns")};
+  return cast(equal(iota(shape, 0), iota(shape, 1)), op.dtype("dtype"));
+}
+
+/// How far each element of the matrices lies above the chosen diagonal.
+Value above_diagonal(const Call& op) {
+  const Value x = op[0];
+  require(x.rank() >= 2, "'x' must have at least 2 axes, but it has {}", x.rank());
+  const Shape matrix{x.dim(-2), x.dim(-1)};
+  return iota(matrix, 1) - iota(matrix, 0) - op.scalar("diagonal", DType::kInt64);
+}
+
+Results one_hot(const Call& op) {
+  require(is_integer(op[0].dtype()), "'x' must hold integers, but it is {}", op[0].dtype());
+  const Size classes = size_argument(op, "num_classes");
+  const Value x = cast(op[0], DType::kInt64);
+  const Value label = checked(x, (x >= 0) & (x < size_value(classes)), "a label must be in [0, num_classes)");
+  return cast(equal(insert_axis(label, x.rank()), iota({classes}, 0)), DType::kFloat32);
+}
+
+Results complex(const Call& op) {
+  const auto [re, im] = promote_pair(require_float(op[0]), require_float(op[1]));
+  const Shape shape = broadcast_shapes(re.shape(), im.shape());
+  return make_complex(broadcast_to(re, shape), broadcast_to(im, shape));
+}
+
+const OpFamily kFamily(
+    {
+        {.name = "full",
+         .signature = "sizes shape, scalar value, dtype dtype = float32",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results {
+           return broadcast_to(op.scalar("value", op.dtype("dtype")), shape_argument(op, "shape"));
+         }},
+        {.name = "full_like",
+         .signature = "Tensor x, scalar value, dtype dtype = none",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results {
+           return broadcast_to(op.scalar("value", op.dtype_or("dtype", op[0].dtype())), op[0].shape());
+         }},
+        {.name = "fill",
+         .signature = "Tensor x, scalar value = 0",
+         .traits = kKeepsHalves,
+         // Selecting, unlike a plain broadcast, gives x a gradient of zeros.
+         .decompose = [](const Call& op) -> Results {
+           return where(constant(true, DType::kBool), op.scalar("value", op[0].dtype()), op[0]);
+         }},
+        // A caller that knows the length gives it, so that the result's size does not depend on data.
+        {.name = "arange",
+         .signature = "scalar start, scalar end, scalar step, dtype dtype, sizes length = none",
+         .traits = kKeepsHalves,
+         .decompose = arange},
+        {.name = "linspace",
+         .signature = "scalar start, scalar stop, sizes number, dtype dtype",
+         .traits = kKeepsHalves,
+         .decompose = linspace},
+        {.name = "eye",
+         .signature = "sizes num_rows, sizes num_columns, dtype dtype = float32",
+         .traits = kKeepsHalves,
+         .decompose = eye},
+        {.name = "tril",
+         .signature = "Tensor x, scalar diagonal = 0",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results {
+           return where(above_diagonal(op) <= 0, op[0], scalar_like(op[0], 0));
+         }},
+        {.name = "triu",
+         .signature = "Tensor x, scalar diagonal = 0",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results {
+           return where(above_diagonal(op) >= 0, op[0], scalar_like(op[0], 0));
+         }},
+        {.name = "one_hot", .signature = "Tensor x, sizes num_classes", .decompose = one_hot},
+        {.name = "shape64",
+         .signature = "Tensor input",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results { return sizes_value(op[0].shape()); }},
+        {.name = "numel",
+         .signature = "Tensor x",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results { return size_value(op[0].numel()); }},
+        {.name = "cast",
+         .signature = "Tensor x, dtype dtype",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results { return cast(op[0], op.dtype("dtype")); }},
+        {.name = "complex", .signature = "Tensor real, Tensor imag", .decompose = complex},
+    },
+    {"fill"});
+
+}  // namespace
+}  // namespace piragua

@@ -1,0 +1,303 @@
+// Reading and writing by slices and by index tensors.
+#include <algorithm>
+
+#include "ops/composite.h"
+
+namespace piragua {
+namespace {
+
+bool contains(const Ints& axes, std::int64_t axis) { return std::find(axes.begin(), axes.end(), axis) != axes.end(); }
+
+/// The elements that slices and integers select.
+struct Selection {
+  Shape starts, sizes;
+  Ints steps;
+  /// `sizes` as the user sees them: without the axes that integers took, and with the new ones.
+  Shape shape;
+};
+
+/// A slice's bound, counted from the end if it is negative, and clamped as Python does.
+Size clamp_bound(const Size& bound, const Size& extent, std::int64_t step) {
+  // Callers pass huge numbers for "no bound", and sums with those could overflow.
+  constexpr std::int64_t kUnbounded = std::int64_t{1} << 62;
+  const Size lowest = step > 0 ? 0 : -1;
+  if (bound.is_constant() && bound.constant() <= -kUnbounded) return lowest;
+  if (bound.is_constant() && bound.constant() >= kUnbounded) return extent + lowest;
+  return max(min(wrap_negative(bound, extent), extent + lowest), lowest);
+}
+
+Size checked_position(const Size& index, const Size& extent, std::int64_t axis) {
+  const Size position = wrap_negative(index, extent);
+  if (is_less(position, 0) || is_less(extent - 1, position)) {
+    fail(ErrorKind::kIndex, "the index {} is out of range for axis {}", describe(Shape{index}), axis);
+  }
+  // Sizes that depend on data are checked when they are known.
+  const std::string problem = fmt::format("the index is out of range for axis {}", axis);
+  require_at_most(position, extent - 1, problem);
+  return checked_size(position, problem);
+}
+
+/// On an axis in `dropped`, the start is an integer index. `inserted` are the result's new axes, in rising order.
+Selection select_slices(const Call& op, const Ints& steps, const Ints& dropped, const Ints& inserted) {
+  const Value x = op[0];
+  const Ints axes = distinct_axes(op.ints("axes"), x.rank()), integer_axes = distinct_axes(dropped, x.rank());
+  const Shape &starts = op.sizes("starts"), &ends = op.sizes("ends");
+  require(starts.size() == axes.size() && ends.size() == axes.size() && steps.size() == axes.size(),
+          "each of {} axes needs a start, an end and a step, but there are {}, {} and {}", axes.size(), starts.size(),
+          ends.size(), steps.size());
+  Selection selection{Shape(x.rank(), 0), x.shape(), Ints(x.rank(), 1), {}};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t axis = axes[i], step = steps[i];
+    const Size& extent = x.dim(axis);
+    require(step != 0, "a slice's step must not be zero");
+    if (contains(integer_axes, axis)) {
+      selection.starts[axis] = checked_position(starts[i], extent, axis);
+      selection.sizes[axis] = 1;
+      continue;
+    }
+    const Size start = clamp_bound(starts[i], extent, step), end = clamp_bound(ends[i], extent, step);
+    selection.starts[axis] = start;
+    selection.sizes[axis] = step > 0 ? ceil_div(max(end - start, 0), step) : ceil_div(max(start - end, 0), -Size(step));
+    selection.steps[axis] = step;
+  }
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (contains(integer_axes, axis)) {
+      require(contains(axes, axis), "axis {} cannot be dropped, since it is not indexed", axis);
+    } else {
+      selection.shape.push_back(selection.sizes[axis]);
+    }
+  }
+  for (const std::int64_t axis : inserted) {
+    const int rank = static_cast<int>(selection.shape.size()) + 1;
+    selection.shape.insert(selection.shape.begin() + normalize_axis(axis, rank), 1);
+  }
+  return selection;
+}
+
+Value read_selection(Value x, const Selection& selection) {
+  return reshape(slice(x, selection.starts, selection.sizes, selection.steps), selection.shape);
+}
+
+/// The values of an assignment, in the target's dtype and the selection's shape.
+Value assigned_values(const Call& op, const Shape& shape) {
+  Value values = op.tensor("values");
+  while (values.rank() > std::ssize(shape) && is_equal(values.dim(0), 1)) {
+    values = reshape(values, Shape(values.shape().begin() + 1, values.shape().end()));
+  }
+  require(values.rank() <= std::ssize(shape), "values of shape {} do not fit a selection of shape {}",
+          describe(values.shape()), describe(shape));
+  return broadcast_to(cast(values, op[0].dtype()), shape);
+}
+
+Results set_value(const Call& op) {
+  const Selection selection = select_slices(op, op.ints("steps"), op.ints("decrease_axes"), op.ints("none_axes"));
+  const Value values = reshape(assigned_values(op, selection.shape), selection.sizes);
+  return update_slice(op[0], values, selection.starts, selection.steps);
+}
+
+Value to_index(Value index) {
+  require(is_integer(index.dtype()), "an index must hold integers, but it is {}", index.dtype());
+  return cast(index, DType::kInt64);
+}
+
+/// Negative entries count from the end. Those out of range stay as they are, so that the error quotes them.
+Value wrap_index(Value given, const Size& extent) {
+  const Value index = to_index(given);
+  const Value wrapped = index + size_value(extent);
+  return where((index < 0) & (wrapped >= 0), wrapped, index);
+}
+
+/// The arguments of `gather` and `scatter`.
+struct Lookup {
+  Values indices;
+  Ints axes;
+  Shape shape;
+};
+
+/// NumPy's rule for index tensors on `indexed` axes, in rising order: their common shape stands in place of those axes
+/// if they are neighbours, and in front otherwise. A 0-d index just removes its axis.
+Lookup look_up(Value x, const Values& indices, const Ints& indexed) {
+  Lookup lookup;
+  Shape common;
+  std::int64_t place = -1;
+  std::size_t next = 0;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const std::int64_t kept = std::ssize(lookup.shape);
+    if (!contains(indexed, axis)) {
+      lookup.axes.push_back(kept);
+      lookup.shape.push_back(x.dim(axis));
+      continue;
+    }
+    lookup.axes.push_back(-1);
+    const Value index = indices[next++];
+    if (index.rank() == 0) continue;
+    common = broadcast_shapes(common, index.shape());
+    place = place < 0 || place == kept ? kept : 0;
+  }
+  place = std::max<std::int64_t>(place, 0);
+  for (std::int64_t& axis : lookup.axes) axis += axis >= place ? std::ssize(common) : 0;
+  for (const Value index : indices) {
+    Shape aligned = index.shape();
+    aligned.insert(aligned.end(), lookup.shape.size() - place, 1);
+    lookup.indices.push_back(reshape(index, aligned));
+  }
+  lookup.shape.insert(lookup.shape.begin() + place, common.begin(), common.end());
+  return lookup;
+}
+
+Value take(Value x, const Values& indices, const Ints& indexed, ErrorKind fault) {
+  const Lookup lookup = look_up(x, indices, indexed);
+  return gather(x, lookup.indices, lookup.axes, lookup.shape, fault);
+}
+
+Lookup look_up_arguments(const Call& op) {
+  const Ints axes = distinct_axes(op.ints("axes"), op[0].rank());
+  Values indices = op.tensors("indices");
+  require(indices.size() == axes.size(), "there are {} indices for {} axes", indices.size(), axes.size());
+  require(std::is_sorted(axes.begin(), axes.end()), "the axes {} must be in rising order", to_string(axes));
+  for (std::size_t i = 0; i < axes.size(); ++i) indices[i] = wrap_index(indices[i], op[0].dim(axes[i]));
+  return look_up(op[0], indices, axes);
+}
+
+Results index_get(const Call& op) {
+  const Lookup lookup = look_up_arguments(op);
+  return gather(op[0], lookup.indices, lookup.axes, lookup.shape);
+}
+
+Results index_set(const Call& op) {
+  const Lookup lookup = look_up_arguments(op);
+  return scatter(op[0], assigned_values(op, lookup.shape), lookup.indices, lookup.axes, Combine::kReplace);
+}
+
+int indexed_axis(const Call& op) {
+  require(op[0].rank() > 0, "a 0-d tensor has no axis to index");
+  return axis_argument(op, "axis", op[0].rank());
+}
+
+/// Index lists may come as columns.
+Value take_list(const Call& op, ErrorKind fault) {
+  const int axis = indexed_axis(op);
+  Value index = op[1];
+  require(index.rank() <= 2, "the index must be 1-d, but it is {}-d", index.rank());
+  if (index.rank() == 2) {
+    require_equal(index.dim(1), 1, "a 2-d index must have one column");
+    index = reshape(index, {index.dim(0)});
+  }
+  return take(op[0], {wrap_index(index, op[0].dim(axis))}, Ints{axis}, fault);
+}
+
+Results index_select(const Call& op) {
+  require(op[1].rank() > 0, "the index must be 1-d, but it is 0-d");
+  return take_list(op, ErrorKind::kValue);
+}
+
+Results gather_nd(const Call& op) {
+  const Value x = op[0], index = op[1];
+  require(index.rank() > 0, "the index must have at least one axis");
+  // The number of coordinates fixes the result's rank.
+  int depth = 0;
+  while (depth <= x.rank() && !is_equal(index.dim(-1), depth)) ++depth;
+  require(depth <= x.rank(), "the size of the index's last axis must be known, and at most the rank of 'x'");
+  Shape shape(index.shape().begin(), index.shape().end() - 1);
+  if (depth == 0) {
+    shape.insert(shape.end(), x.shape().begin(), x.shape().end());
+    return broadcast_to(x, shape);
+  }
+  Values coordinates;
+  for (int axis = 0; axis < depth; ++axis) {
+    coordinates.push_back(wrap_index(reshape(slice_axis(index, index.rank() - 1, axis, 1), shape), x.dim(axis)));
+  }
+  return take(x, coordinates, all_axes(depth), ErrorKind::kValue);
+}
+
+/// Off `axis`, the two tensors broadcast; without `broadcast`, the index may be the smaller one.
+Results take_along_axis(const Call& op) {
+  const int axis = indexed_axis(op);
+  const Value index = op[1];
+  Value x = op[0];
+  require_rank(index, x.rank(), "indices");
+  const bool broadcasts = op.flag("broadcast");
+  const Shape shape =
+      broadcasts ? broadcast_shapes(collapse_axes(x.shape(), Ints{axis}), index.shape()) : index.shape();
+  Shape source = shape;
+  source[axis] = x.dim(axis);
+  if (broadcasts) {
+    x = broadcast_to(x, source);
+  } else {
+    for (int other = 0; other < x.rank(); ++other) {
+      require_at_most(source[other], x.dim(other), fmt::format("the index must not be larger on axis {}", other));
+    }
+    x = slice(x, Shape(x.rank(), 0), source, Ints(x.rank(), 1));
+  }
+  Ints axes = all_axes(x.rank());
+  axes[axis] = -1;
+  return gather(x, {wrap_index(index, x.dim(axis))}, axes, shape);
+}
+
+/// The row `padding_idx` reads as zeros and gets no gradient; -1 means that there is none.
+Results embedding(const Call& op) {
+  const Value ids = to_index(op[0]), table = op[1];
+  require_rank(table, 2, "weight");
+  if (op.flag("sparse")) fail(ErrorKind::kNotImplemented, "sparse gradients are not supported; pass sparse=False");
+  const Value rows = take(table, {ids}, Ints{0}, ErrorKind::kValue);
+  const std::int64_t padding = op.integer("padding_idx");
+  if (padding == -1) return rows;
+  require(padding >= 0, "padding_idx must be -1 or a row, but it is {}", padding);
+  require_at_most(padding, table.dim(0) - 1, "padding_idx must be a row of 'weight'");
+  return where(insert_axis(equal(ids, Scalar(padding)), ids.rank()), 0, rows);
+}
+
+const OpFamily kFamily(
+    {
+        // `infer_flags` says which bounds are constants, which the bounds themselves show here.
+        {.name = "slice",
+         .signature =
+             "Tensor input, ints axes, sizes starts, sizes ends, ints infer_flags = [], ints decrease_axis = []",
+         .traits = kKeepsHalves | kView,
+         .decompose = [](const Call& op) -> Results {
+           return read_selection(op[0],
+                                 select_slices(op, Ints(op.ints("axes").size(), 1), op.ints("decrease_axis"), {}));
+         }},
+        {.name = "strided_slice",
+         .signature = "Tensor x, ints axes, sizes starts, sizes ends, ints strides, ints decrease_axes = [], ints "
+                      "none_axes = []",
+         .traits = kKeepsHalves | kView,
+         .decompose = [](const Call& op) -> Results {
+           return read_selection(op[0],
+                                 select_slices(op, op.ints("strides"), op.ints("decrease_axes"), op.ints("none_axes")));
+         }},
+        {.name = "set_value",
+         .signature = "Tensor x, Tensor values, sizes starts, sizes ends, ints steps, ints axes, ints decrease_axes = "
+                      "[], ints none_axes = []",
+         .traits = kKeepsHalves,
+         .decompose = set_value},
+        {.name = "index_get",
+         .signature = "Tensor x, Tensor[] indices, ints axes",
+         .traits = kKeepsHalves,
+         .decompose = index_get},
+        {.name = "index_set",
+         .signature = "Tensor x, Tensor values, Tensor[] indices, ints axes",
+         .traits = kKeepsHalves,
+         .decompose = index_set},
+        {.name = "gather",
+         .signature = "Tensor x, Tensor index, int axis = 0",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results { return take_list(op, ErrorKind::kIndex); }},
+        {.name = "index_select",
+         .signature = "Tensor x, Tensor index, int axis = 0",
+         .traits = kKeepsHalves,
+         .decompose = index_select},
+        {.name = "gather_nd", .signature = "Tensor x, Tensor index", .traits = kKeepsHalves, .decompose = gather_nd},
+        {.name = "take_along_axis",
+         .signature = "Tensor arr, Tensor indices, int axis, bool broadcast = false",
+         .traits = kKeepsHalves,
+         .decompose = take_along_axis},
+        {.name = "embedding",
+         .signature = "Tensor x, Tensor weight, int padding_idx = -1, bool sparse = false",
+         .traits = kKeepsHalves,
+         .decompose = embedding},
+    },
+    {"set_value", "index_set"});
+
+}  // namespace
+}  // namespace piragua

@@ -1,0 +1,142 @@
+// Random ops: pure functions of their `state`.
+#include <limits>
+#include <numbers>
+
+#include "ops/composite.h"
+
+namespace piragua {
+namespace {
+
+Value draw_bits(const Call& op, const Shape& shape, int stream = 0) {
+  return random_bits(op.scalar("state", DType::kInt64), shape, stream);
+}
+
+/// Uniform in [0, 1), as float32 or float64, from as many of the low bits as the dtype holds exactly.
+Value unit_interval(Value bits, DType dtype) {
+  const bool is_double = dtype == DType::kFloat64;
+  const std::int64_t steps = std::int64_t{1} << (is_double ? 53 : 24);
+  // Vector units convert 32-bit integers to floats much faster than 64-bit ones.
+  const Value step = cast(bits, is_double ? DType::kInt64 : DType::kInt32) & Scalar(steps - 1);
+  return cast(step, dtype) * (1 / static_cast<double>(steps));
+}
+
+DType float_dtype_argument(const Call& op, bool allows_complex = false) {
+  const DType dtype = op.dtype("dtype");
+  if (!is_float(dtype) && !(allows_complex && is_complex(dtype))) {
+    fail(ErrorKind::kRuntime, "the dtype must be a float, but it is {}", dtype);
+  }
+  return dtype;
+}
+
+Value require_probability(Value p) { return checked(p, (p >= 0) & (p <= 1), "a probability must be in [0, 1]"); }
+
+Results uniform(const Call& op) {
+  const DType dtype = float_dtype_argument(op), wide = compute_dtype(dtype);
+  const Value low = op.scalar("min", wide), high = op.scalar("max", wide);
+  const Value unit = unit_interval(draw_bits(op, shape_argument(op, "shape")), wide);
+  const Value drawn = cast(low + unit * (high - low), dtype);
+  // Rounding can reach the upper end, which is not part of the range.
+  return where(equal(drawn, cast(high, dtype)), cast(low, dtype), drawn);
+}
+
+/// The Box-Muller transform. The parts of a complex number share its variance.
+Results gaussian(const Call& op) {
+  const DType dtype = float_dtype_argument(op, true), wide = compute_dtype(real_dtype(dtype));
+  const Shape shape = shape_argument(op, "shape");
+  const Value bits = draw_bits(op, shape);
+  const Value more_bits = wide == DType::kFloat64 ? draw_bits(op, shape, 1) : shift_right(bits, 32);
+  const Value radius =
+      sqrt(log(1 - unit_interval(bits, wide)) * (is_complex(dtype) ? -1 : -2)) * op.scalar("std", wide);
+  const Value angle = unit_interval(more_bits, wide) * (2 * std::numbers::pi);
+  if (is_complex(dtype)) return op.scalar("mean", dtype) + make_complex(radius * cos(angle), radius * sin(angle));
+  return cast(op.scalar("mean", wide) + radius * cos(angle), dtype);
+}
+
+/// For float64 in (-1, 1): Winitzki's estimate, good to 0.2%, refined by Halley's method.
+Value inverse_erf(Value y) {
+  constexpr double kShape = 0.147;
+  const Value logarithm = log1p(-(y * y));
+  const Value middle = logarithm * 0.5 + 2 / (std::numbers::pi * kShape);
+  const Value magnitude = sqrt(maximum(sqrt(middle * middle - logarithm / kShape) - middle, 0));
+  Value x = where(y < 0, -magnitude, magnitude);
+  for (int round = 0; round < 2; ++round) {
+    const Value newton_step = (erf(x) - y) * exp(x * x) / (2 * std::numbers::inv_sqrtpi);
+    x = x - newton_step / (1 + x * newton_step);
+  }
+  return x;
+}
+
+/// Inverts the distribution function between the cut-offs `a` and `b`, which are values and not standard deviations.
+Results truncated_gaussian(const Call& op) {
+  constexpr DType kWide = DType::kFloat64;
+  constexpr double kBelowOne = 1 - std::numeric_limits<double>::epsilon();
+  const DType dtype = float_dtype_argument(op);
+  const Value center = op.scalar("mean", kWide), spread = op.scalar("std", kWide) * std::numbers::sqrt2;
+  const Value high = op.scalar("b", kWide);
+  const Value low = checked(op.scalar("a", kWide), op.scalar("a", kWide) <= high, "'a' must not exceed 'b'");
+  const Value first = erf((low - center) / spread), last = erf((high - center) / spread);
+  const Value level = first + unit_interval(draw_bits(op, shape_argument(op, "shape")), kWide) * (last - first);
+  const Value drawn = center + spread * inverse_erf(minimum(maximum(level, -kBelowOne), kBelowOne));
+  return cast(minimum(maximum(drawn, low), high), dtype);
+}
+
+Results randint(const Call& op) {
+  const DType dtype = op.dtype("dtype");
+  if (!is_integer(dtype)) fail(ErrorKind::kRuntime, "the dtype must be an integer, but it is {}", dtype);
+  const Value low = op.scalar("low", DType::kInt64), high = op.scalar("high", DType::kInt64);
+  const Value fits = (low >= lowest_of(dtype)) & (high - 1 <= highest_of(dtype));
+  const Value span = checked(high - low, (low < high) & (high - low > 0) & fits,
+                             "[low, high) must fit the dtype, and hold from 1 to 2^63 - 1 numbers");
+  const Value bits = draw_bits(op, shape_argument(op, "shape")) & highest_of(DType::kInt64);
+  return cast(low + bits % maximum(span, 1), dtype);
+}
+
+Results bernoulli(const Call& op) {
+  const Value p = require_probability(detach(require_float(op[0])));
+  return cast(unit_interval(draw_bits(op, p.shape()), p.dtype()) < p, p.dtype());
+}
+
+/// The mask varies along `axis` alone; an empty list means every axis.
+Results dropout(const Call& op) {
+  const Value x = require_float(op[0]);
+  const std::string& mode = op.text("mode");
+  const bool upscales = mode == "upscale_in_train";
+  require(upscales || mode == "downscale_in_infer" || mode == "downgrade_in_infer",
+          "the mode must be 'upscale_in_train' or 'downscale_in_infer', but it is '{}'", mode);
+  Shape mask_shape(x.rank(), 1);
+  for (const std::int64_t axis : normalize_axes(op.ints("axis"), x.rank())) mask_shape[axis] = x.dim(axis);
+  const Value kept_share = 1 - require_probability(detach(op.scalar("p", x.dtype())));
+  if (op.flag("is_test")) return upscales ? x : x * kept_share;
+  const Value is_kept = unit_interval(draw_bits(op, mask_shape), x.dtype()) < kept_share;
+  return where(is_kept, upscales ? x * where(kept_share > 0, 1 / kept_share, 0) : x, 0);
+}
+
+constexpr std::uint32_t kSourceTraits = kRandom | kKeepsHalves;
+
+const OpFamily kFamily({
+    {.name = "uniform",
+     .signature = "sizes shape, dtype dtype, scalar min, scalar max, scalar state = none",
+     .traits = kSourceTraits,
+     .decompose = uniform},
+    {.name = "gaussian",
+     .signature = "sizes shape, scalar mean, scalar std, dtype dtype, scalar state = none",
+     .traits = kSourceTraits,
+     .decompose = gaussian},
+    {.name = "truncated_gaussian_random",
+     .signature = "sizes shape, scalar mean, scalar std, scalar a, scalar b, dtype dtype, scalar state = none",
+     .traits = kSourceTraits,
+     .decompose = truncated_gaussian},
+    {.name = "randint",
+     .signature = "scalar low, scalar high, sizes shape, dtype dtype = int64, scalar state = none",
+     .traits = kSourceTraits,
+     .decompose = randint},
+    {.name = "bernoulli", .signature = "Tensor x, scalar state = none", .traits = kRandom, .decompose = bernoulli},
+    {.name = "dropout",
+     .signature = R"(Tensor x, scalar p = 0.5, bool is_test = false, str mode = "upscale_in_train", )"
+                  "ints axis = [], scalar state = none",
+     .traits = kRandom | kHasTestMode,
+     .decompose = dropout},
+});
+
+}  // namespace
+}  // namespace piragua
