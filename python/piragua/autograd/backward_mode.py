@@ -1,0 +1,76 @@
+"""Gradients of eager tensors."""
+
+from typing import Any
+
+from piragua import _core
+from piragua._core import Tensor
+from piragua.framework.mode import require_dynamic_mode
+from piragua.utils.nest import as_list
+
+
+def _tensors(items: Any, argument: str) -> list[Tensor]:
+    tensors = as_list(items)
+    if not tensors:
+        raise AssertionError(f"{argument} is empty")
+    for item in tensors:
+        if not isinstance(item, Tensor):
+            raise AssertionError(f"{argument} must hold tensors, not {type(item).__name__}")
+    return tensors
+
+
+def _cotangents(items: Any, outputs: list[Tensor], argument: str) -> list[Tensor | None]:
+    cotangents = [] if items is None else as_list(items)
+    if not cotangents:
+        return [None] * len(outputs)
+    if len(cotangents) != len(outputs):
+        raise AssertionError(f"{argument} has {len(cotangents)} entries for {len(outputs)} outputs")
+    for cotangent, output in zip(cotangents, outputs, strict=True):
+        if cotangent is None:
+            continue
+        if not isinstance(cotangent, Tensor):
+            raise AssertionError(f"{argument} must hold tensors or None, not {type(cotangent).__name__}")
+        if cotangent.shape != output.shape:
+            raise AssertionError(f"{argument} has shape {cotangent.shape} for an output of shape {output.shape}")
+    return cotangents
+
+
+def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
+    """Adds the gradient of `tensors`, weighted by `grad_tensors` or by ones, to the `grad` of each leaf."""
+    outputs = _tensors(tensors, "tensors")
+    _core.backward(outputs, _cotangents(grad_tensors, outputs, "grad_tensors"), bool(retain_graph))
+
+
+def grad(
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool = False,
+    no_grad_vars: Any = None,
+) -> list[Any]:
+    """The gradient of the sum of `outputs` for each of `inputs`. No `grad` attribute changes.
+
+    With `create_graph` the results can be differentiated in turn. Nothing flows through `no_grad_vars`.
+    """
+    require_dynamic_mode("paddle.grad")
+    if not only_inputs:
+        raise AssertionError("only_inputs=False is not supported")
+    outputs, inputs = _tensors(outputs, "outputs"), _tensors(inputs, "inputs")
+    if len(set(map(id, inputs))) != len(inputs):
+        raise RuntimeError("inputs holds the same tensor twice")
+    blocked = [] if no_grad_vars is None else list(no_grad_vars) if isinstance(no_grad_vars, set) else no_grad_vars
+    gradients = _core.grad(
+        outputs,
+        _cotangents(grad_outputs, outputs, "grad_outputs"),
+        inputs,
+        _tensors(blocked, "no_grad_vars") if as_list(blocked) else [],
+        bool(create_graph if retain_graph is None else retain_graph),
+        bool(create_graph),
+    )
+    for index, gradient in enumerate(gradients):
+        if gradient is None and not allow_unused:
+            cause = "stops gradients" if inputs[index].stop_gradient else "has no effect on the outputs"
+            raise ValueError(f"grad: input {index} {cause}; pass allow_unused=True to get None for it")
+    return gradients

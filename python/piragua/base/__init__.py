@@ -1,0 +1,46 @@
+"""The older spellings of static mode's names."""
+
+from piragua._core import Program, Scope
+from piragua._core import Value as Variable
+from piragua._missing import missing_name_hook
+from piragua.autograd.ir_backward import gradients
+from piragua.base import backward, core, dygraph, executor, framework, unique_name
+from piragua.device import CPUPlace, CUDAPlace, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu
+from piragua.framework import ParamAttr, in_dygraph_mode
+from piragua.framework.mode import (
+    default_main_program,
+    default_startup_program,
+    in_dynamic_or_pir_mode,
+    in_pir_mode,
+    program_guard,
+)
+from piragua.static import Executor, global_scope, scope_guard
+
+__all__ = [
+    "CPUPlace",
+    "CUDAPlace",
+    "Executor",
+    "ParamAttr",
+    "Program",
+    "Scope",
+    "Variable",
+    "backward",
+    "core",
+    "default_main_program",
+    "default_startup_program",
+    "dygraph",
+    "executor",
+    "framework",
+    "global_scope",
+    "gradients",
+    "in_dygraph_mode",
+    "in_dynamic_or_pir_mode",
+    "in_pir_mode",
+    "is_compiled_with_cuda",
+    "is_compiled_with_rocm",
+    "is_compiled_with_xpu",
+    "program_guard",
+    "scope_guard",
+    "unique_name",
+]
+__getattr__ = missing_name_hook(__name__)

@@ -1,0 +1,27 @@
+"""What both modes stand on: dtypes, the mode switch, parameters and the random generator."""
+
+from piragua._missing import missing_name_hook
+from piragua.device import CPUPlace, CUDAPlace
+from piragua.framework.dtype import get_default_dtype, set_default_dtype
+from piragua.framework.mode import in_dynamic_mode, in_dynamic_or_pir_mode, in_pir_mode, use_pir_api
+from piragua.framework.param_attr import ParamAttr
+from piragua.framework.parameter import Parameter
+from piragua.framework.random import seed
+
+in_dygraph_mode = in_dynamic_mode
+
+__all__ = [
+    "CPUPlace",
+    "CUDAPlace",
+    "ParamAttr",
+    "Parameter",
+    "get_default_dtype",
+    "in_dygraph_mode",
+    "in_dynamic_mode",
+    "in_dynamic_or_pir_mode",
+    "in_pir_mode",
+    "seed",
+    "set_default_dtype",
+    "use_pir_api",
+]
+__getattr__ = missing_name_hook(__name__)

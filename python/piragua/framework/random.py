@@ -1,0 +1,43 @@
+"""The global random generator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from piragua import _core
+from piragua.device import to_place
+
+State = tuple[int, int]
+
+
+class Generator:
+    """A handle on the one generator that all random ops draw from."""
+
+    def manual_seed(self, seed: int) -> "Generator":
+        # Negative seeds wrap around, as they do in Paddle.
+        _core.seed(int(seed) % 2**64)
+        return self
+
+    def get_state(self) -> State:
+        return _core.random_state()
+
+    def set_state(self, state: State) -> None:
+        _core.set_random_state(state)
+
+
+def seed(seed: int) -> Generator:
+    """Restarts the generator, so that the random ops that follow are repeatable."""
+    return Generator().manual_seed(seed)
+
+
+def get_rng_state(device: Any = None) -> list[State]:
+    """The generator's state, one entry for each device."""
+    to_place(device)
+    return [_core.random_state()]
+
+
+def set_rng_state(state_list: Sequence[State], device: Any = None) -> None:
+    """Returns the generator to what `get_rng_state` gave."""
+    to_place(device)
+    if len(state_list) != 1:
+        raise ValueError(f"the CPU has one random state, but {len(state_list)} were given")
+    _core.set_random_state(state_list[0])

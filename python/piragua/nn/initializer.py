@@ -1,0 +1,217 @@
+"""First values for parameters. They are made of ordinary ops, so a startup program can hold them."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from piragua import _C_ops, tensor
+from piragua._core import DataType, Tensor, Value
+from piragua._missing import missing_name_hook
+from piragua.autograd.grad_mode import no_grad
+from piragua.framework.dtype import HALF_TYPES
+from piragua.framework.mode import in_startup_program, mode_guard
+
+_FIXED_GAINS = {
+    **dict.fromkeys(["sigmoid", "linear"], 1.0),
+    **{f"conv{rank}d{suffix}": 1.0 for rank in (1, 2, 3) for suffix in ("", "_transpose")},
+    "tanh": 5 / 3,
+    "relu": math.sqrt(2),
+    "selu": 3 / 4,
+}
+
+# For weights (False) and for biases (True).
+_global_initializers: dict[bool, Callable[..., Any] | None] = {False: None, True: None}
+
+
+def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
+    """The factor that keeps a signal's variance through `nonlinearity`. `param` is the slope of leaky_relu."""
+    if nonlinearity == "leaky_relu":
+        return math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
+    if nonlinearity not in _FIXED_GAINS:
+        raise ValueError(f"no gain is known for {nonlinearity!r}; choose from {[*_FIXED_GAINS, 'leaky_relu']}")
+    return _FIXED_GAINS[nonlinearity]
+
+
+def set_global_initializer(weight_init: "Initializer | None", bias_init: "Initializer | None" = None) -> None:
+    """Replaces the layers' defaults from now on; a ParamAttr still wins. None restores them."""
+    for initializer in (weight_init, bias_init):
+        if not isinstance(initializer, Initializer | None):
+            raise TypeError(f"set_global_initializer takes initializers or None, not {type(initializer).__name__}")
+    _global_initializers.update({False: weight_init, True: bias_init})
+
+
+def global_initializer(is_bias: bool) -> Callable[..., Any] | None:
+    return _global_initializers[bool(is_bias)]
+
+
+class Initializer:
+    """Called on a tensor, it fills it. Called on a persistable Value, it has the startup program do so."""
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        """The contents, in the current mode. A result of another dtype is converted."""
+        raise NotImplementedError(f"{type(self).__name__} must define sample or forward")
+
+    def forward(self, param: Any, block: Any = None) -> None:
+        if isinstance(param, Value):
+            with in_startup_program(None if block is None else block.program):
+                _C_ops.set_parameter(self.sample(param.shape, param.dtype).astype(param.dtype), param.name)
+        elif isinstance(param, Tensor):
+            with mode_guard(static=False), no_grad():
+                param._rebind(self.sample(param.shape, param.dtype).astype(param.dtype))
+        else:
+            raise TypeError(f"an initializer fills a Tensor or a Value, not {type(param).__name__}")
+
+    def __call__(self, param: Any, block: Any = None) -> None:
+        self.forward(param, block)
+
+
+def _drawn_as(dtype: DataType) -> DataType:
+    """Half-precision values are drawn in float32 and rounded once."""
+    return DataType.FLOAT32 if dtype in HALF_TYPES else dtype
+
+
+class Constant(Initializer):
+    """Every element is `value`."""
+
+    def __init__(self, value: float = 0.0) -> None:
+        self._value = value
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        return tensor.full(shape, self._value, dtype)
+
+
+class Assign(Initializer):
+    """A copy of an array, a list or a tensor, with as many elements as the parameter."""
+
+    def __init__(self, value: Any, name: str | None = None) -> None:
+        if not isinstance(value, np.ndarray | list | tuple | Tensor):
+            raise TypeError(f"Assign takes an array, a list or a Tensor, not {type(value).__name__}")
+        self._value = np.array(value)
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        if self._value.size != math.prod(shape):
+            raise ValueError(f"Assign has a value of shape {list(self._value.shape)} for a parameter of shape {shape}")
+        return tensor.to_tensor(self._value.reshape(shape), dtype=dtype)
+
+
+class Uniform(Initializer):
+    """Uniform from `low` up to `high`."""
+
+    def __init__(self, low: float = -1.0, high: float = 1.0, name: str | None = None) -> None:
+        if high < low:
+            raise AssertionError(f"Uniform: high ({high}) is below low ({low})")
+        self._low, self._high = float(low), float(high)
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        if self._low == self._high:
+            return tensor.full(shape, self._low, dtype)
+        return tensor.uniform(shape, _drawn_as(dtype), self._low, self._high)
+
+
+class Normal(Initializer):
+    """Gaussian."""
+
+    def __init__(self, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> None:
+        self._mean, self._std = mean, std
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        return tensor.randn(shape, _drawn_as(dtype)) * self._std + self._mean
+
+
+class TruncatedNormal(Initializer):
+    """Gaussian, confined to [a, b]. The bounds are values, not multiples of `std`."""
+
+    def __init__(
+        self, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, name: str | None = None
+    ) -> None:
+        if std <= 0 or a >= b:
+            raise ValueError(f"TruncatedNormal needs std > 0 and a < b, but std={std}, a={a} and b={b}")
+        self._mean, self._std, self._a, self._b = float(mean), float(std), float(a), float(b)
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        # Inverts the distribution function, in float64 to reach into the tails. erfinv is infinite at -1 and 1.
+        spread, limit = self._std * math.sqrt(2), math.nextafter(1.0, 0.0)
+        low, high = (min(max(math.erf((end - self._mean) / spread), -limit), limit) for end in (self._a, self._b))
+        drawn = tensor.erfinv(Uniform(low, high).sample(shape, DataType.FLOAT64)) * spread + self._mean
+        return tensor.clip(drawn, self._a, self._b)
+
+
+def _fans(shape: list[int]) -> tuple[int, int]:
+    """Inputs and outputs of a unit. Matrices are [in, out], but filters are [out, in, ...]."""
+    if len(shape) <= 2:
+        return (shape[0], shape[-1]) if shape else (1, 1)
+    window = math.prod(shape[2:])
+    return shape[1] * window, shape[0] * window
+
+
+class _FanScaled(Initializer):
+    """Zero mean, and a deviation that depends on the shape."""
+
+    _uniform: bool
+
+    def _deviation(self, fan_in: float, fan_out: float) -> float:
+        raise NotImplementedError
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        if 0 in shape:
+            return tensor.zeros(shape, dtype)
+        deviation = self._deviation(*_fans(shape))
+        bound = math.sqrt(3) * deviation
+        return (Uniform(-bound, bound) if self._uniform else Normal(0.0, deviation)).sample(shape, dtype)
+
+
+class _Xavier(_FanScaled):
+    def __init__(
+        self, fan_in: float | None = None, fan_out: float | None = None, gain: float = 1.0, name: str | None = None
+    ) -> None:
+        self._fan_in, self._fan_out, self._gain = fan_in, fan_out, gain
+
+    def _deviation(self, fan_in: float, fan_out: float) -> float:
+        fan_in = fan_in if self._fan_in is None else self._fan_in
+        fan_out = fan_out if self._fan_out is None else self._fan_out
+        return self._gain * math.sqrt(2 / (fan_in + fan_out))
+
+
+class XavierNormal(_Xavier):
+    """Gaussian with the variance gain^2 * 2 / (fan_in + fan_out)."""
+
+    _uniform = False
+
+
+class XavierUniform(_Xavier):
+    """Uniform with the variance gain^2 * 2 / (fan_in + fan_out)."""
+
+    _uniform = True
+
+
+class _Kaiming(_FanScaled):
+    def __init__(
+        self, fan_in: float | None = None, negative_slope: float = 0.0, nonlinearity: str = "relu", mode: str = "fan_in"
+    ) -> None:
+        if mode not in ("fan_in", "fan_out"):
+            raise ValueError(f"mode must be 'fan_in' or 'fan_out', not {mode!r}")
+        if mode == "fan_out" and fan_in is not None:
+            raise ValueError("fan_in cannot be given when mode is 'fan_out'")
+        self._fan_in, self._mode = fan_in, mode
+        self._gain = calculate_gain(nonlinearity, negative_slope)
+
+    def _deviation(self, fan_in: float, fan_out: float) -> float:
+        fan_in = fan_in if self._fan_in is None else self._fan_in
+        return self._gain / math.sqrt(fan_in if self._mode == "fan_in" else fan_out)
+
+
+class KaimingNormal(_Kaiming):
+    """Gaussian with the variance gain^2 / fan, where the gain is that of `nonlinearity`."""
+
+    _uniform = False
+
+
+class KaimingUniform(_Kaiming):
+    """Uniform with the variance gain^2 / fan, where the gain is that of `nonlinearity`."""
+
+    _uniform = True
+
+
+__getattr__ = missing_name_hook(__name__)

@@ -1,0 +1,33 @@
+"""Plain gradient descent."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from piragua import _C_ops
+from piragua.optimizer.lr import LRScheduler
+from piragua.optimizer.optimizer import Optimizer, State
+
+
+class SGD(Optimizer):
+    """parameter -= learning_rate * (gradient + weight_decay * parameter)."""
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: float | None = None,
+        grad_clip: Any = None,
+        multi_precision: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, multi_precision=multi_precision)
+
+    def _check_settings(self, settings: Mapping[str, Any]) -> None:
+        super()._check_settings(settings)
+        if not isinstance(settings["weight_decay"], int | float | None):
+            raise NotImplementedError("weight_decay must be a number: regularizers are not supported")
+
+    def _update(self, state: State, gradient: Any, rate: Any, settings: Mapping[str, Any]) -> None:
+        if settings["weight_decay"]:
+            gradient = gradient + state.parameter * settings["weight_decay"]
+        _C_ops.sgd_(state.parameter, rate, gradient, state.master)
