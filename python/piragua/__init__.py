@@ -14,6 +14,7 @@ from piragua import (
     base,
     device,
     framework,
+    metric,
     nn,
     optimizer,
     pir,

@@ -81,10 +81,10 @@ def test_decay_is_chosen_by_name(trainer):
 
 
 def test_groups_multiply_the_rate_and_replace_the_rest(trainer):
-    parameters = [parameter(), parameter(), parameter(learning_rate=3.0)]
+    parameters = [parameter(), parameter()]
     own = {"beta1": 0.5, "beta2": 0.9, "epsilon": 0.1, "weight_decay": 0.2}
     groups = [{"params": parameters[:1], "learning_rate": 0.5, **own}, {"params": parameters[1:]}]
-    expected = [reference(0.05, **own), reference(0.1), reference(0.3)]
+    expected = [reference(0.05, **own), reference(0.1)]
     assert_allclose(train(trainer(parameters, AdamW(0.1, parameters=groups))), expected)
 
 

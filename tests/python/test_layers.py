@@ -64,6 +64,13 @@ def test_conv2d(evaluate):
     close(evaluate(layer(paddle.to_tensor(x)))[0], expected + bias[:, None, None])
 
 
+@pytest.mark.parametrize(("mode", "in_numpy"), [("reflect", "reflect"), ("replicate", "edge"), ("circular", "wrap")])
+def test_conv2d_padding_modes(evaluate, mode, in_numpy):
+    x = random(1, 1, 3, 4)
+    layer = nn.Conv2D(1, 1, 1, padding=2, padding_mode=mode, weight_attr=Assign([[[[1.0]]]]))
+    close(evaluate(layer(paddle.to_tensor(x)))[0], np.pad(x, [(0, 0), (0, 0), (2, 2), (2, 2)], in_numpy))
+
+
 def test_pooling_and_flattening(evaluate):
     x = random(2, 3, 4, 6)
     layers = [nn.MaxPool2D(2), nn.AvgPool2D(2), nn.AdaptiveAvgPool2D(1), nn.Flatten()]
@@ -96,8 +103,8 @@ def test_batch_norm_trains_on_the_batch_and_then_uses_its_statistics(evaluate, l
 
 def test_layer_norm(evaluate):
     x, weight = random(4, 2, 3), random(6)
-    out = nn.LayerNorm([2, 3], 0.1, weight_attr=Assign(weight))(paddle.to_tensor(x))
-    normalised = (x - x.mean((1, 2), keepdims=True)) / np.sqrt(x.var((1, 2), keepdims=True) + 0.1)
+    out = nn.LayerNorm([2, 3], 1e-3, weight_attr=Assign(weight))(paddle.to_tensor(x))
+    normalised = (x - x.mean((1, 2), keepdims=True)) / np.sqrt(x.var((1, 2), keepdims=True) + 1e-3)
     close(evaluate(out)[0], normalised * weight.reshape(2, 3))
 
 

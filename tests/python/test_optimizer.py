@@ -26,6 +26,13 @@ def test_unlisted_and_frozen_parameters_stay(trainer):
     assert [result.item() for result in results] == [0.5, 1, 1]
 
 
+@pytest.mark.parametrize(("grouped", "expected"), [(False, -0.5), (True, 0.5)])
+def test_the_factor_of_a_param_attr_applies_outside_groups(trainer, grouped, expected):
+    parameters = [parameter(learning_rate=3.0)]
+    optimizer = SGD(0.5, [{"params": parameters}] if grouped else parameters)
+    assert trainer(parameters, optimizer).step([1])[0].item() == expected
+
+
 def test_a_schedule_is_followed_without_compiling_again(trainer):
     parameters, schedule = [parameter()], StepDecay(1.0, step_size=2, gamma=0.5)
     optimizer = SGD(schedule, parameters)

@@ -104,7 +104,8 @@ class _Layout:
 
 def format_tensor(source: Tensor, numbers: npt.NDArray[Any]) -> str:
     shown = _shown(numbers, summarise=numbers.size > _options.threshold)
-    contents = _Layout(_numbers_in(shown)).render(shown, numbers.ndim, len(_PREFIX))
+    # Paddle measures only the ends of each axis, even when it prints all of it.
+    contents = _Layout(_numbers_in(_shown(numbers, summarise=True))).render(shown, numbers.ndim, len(_PREFIX))
     return (
         f"{_PREFIX}shape={source.shape}, dtype={dtype_name(source.dtype)}, place={source.place}, "
         f"stop_gradient={source.stop_gradient},\n{' ' * len(_PREFIX)}{contents})"

@@ -10,8 +10,8 @@ from piragua import _C_ops, tensor
 from piragua._core import DataType, Tensor, Value
 from piragua._missing import missing_name_hook
 from piragua.autograd.grad_mode import no_grad
-from piragua.framework.dtype import HALF_TYPES
 from piragua.framework.mode import in_startup_program, mode_guard
+from piragua.tensor.random import gaussian
 
 _FIXED_GAINS = {
     **dict.fromkeys(["sigmoid", "linear"], 1.0),
@@ -67,11 +67,6 @@ class Initializer:
         self.forward(param, block)
 
 
-def _drawn_as(dtype: DataType) -> DataType:
-    """Half-precision values are drawn in float32 and rounded once."""
-    return DataType.FLOAT32 if dtype in HALF_TYPES else dtype
-
-
 class Constant(Initializer):
     """Every element is `value`."""
 
@@ -107,7 +102,7 @@ class Uniform(Initializer):
     def sample(self, shape: list[int], dtype: DataType) -> Any:
         if self._low == self._high:
             return tensor.full(shape, self._low, dtype)
-        return tensor.uniform(shape, _drawn_as(dtype), self._low, self._high)
+        return tensor.uniform(shape, dtype, self._low, self._high)
 
 
 class Normal(Initializer):
@@ -117,7 +112,7 @@ class Normal(Initializer):
         self._mean, self._std = mean, std
 
     def sample(self, shape: list[int], dtype: DataType) -> Any:
-        return tensor.randn(shape, _drawn_as(dtype)) * self._std + self._mean
+        return gaussian(shape, self._mean, self._std, dtype=dtype)
 
 
 class TruncatedNormal(Initializer):
@@ -131,11 +126,7 @@ class TruncatedNormal(Initializer):
         self._mean, self._std, self._a, self._b = float(mean), float(std), float(a), float(b)
 
     def sample(self, shape: list[int], dtype: DataType) -> Any:
-        # Inverts the distribution function, in float64 to reach into the tails. erfinv is infinite at -1 and 1.
-        spread, limit = self._std * math.sqrt(2), math.nextafter(1.0, 0.0)
-        low, high = (min(max(math.erf((end - self._mean) / spread), -limit), limit) for end in (self._a, self._b))
-        drawn = tensor.erfinv(Uniform(low, high).sample(shape, DataType.FLOAT64)) * spread + self._mean
-        return tensor.clip(drawn, self._a, self._b)
+        return _C_ops.truncated_gaussian_random(shape, self._mean, self._std, self._a, self._b, dtype)
 
 
 def _fans(shape: list[int]) -> tuple[int, int]:

@@ -84,7 +84,8 @@ class Optimizer:
     """The base of all optimizers. A subclass names its `_accumulators` and defines `_update`.
 
     `parameters` is a list of parameters, or of groups: dicts with "params" and settings of their own. A group's
-    "learning_rate" multiplies the optimizer's. In static mode it may be None, for all those of the program.
+    "learning_rate" (by default 1) multiplies the optimizer's, in place of the factor in each ParamAttr. In static
+    mode `parameters` may be None, for all those of the program.
     """
 
     def __init__(
@@ -105,7 +106,7 @@ class Optimizer:
         self._rate = Rate(learning_rate)
         self._multi_precision = multi_precision
         self._defaults = {
-            "learning_rate": 1.0,
+            "learning_rate": None,
             "weight_decay": weight_decay,
             "grad_clip": grad_clip,
             **(settings or {}),
@@ -117,8 +118,11 @@ class Optimizer:
         self._states: dict[int, State] = {}
         self._param_groups: list[dict[str, Any]] = []
         entries = [] if parameters is None else list(parameters)
-        for group in entries if entries and isinstance(entries[0], dict) else [{"params": entries}]:
-            self._add_param_group(group)
+        if entries and isinstance(entries[0], dict):
+            for group in entries:
+                self._add_param_group(group)
+        else:
+            self._add_param_group({"params": entries, "learning_rate": None})
 
     @property
     def _learning_rate(self) -> float | LRScheduler:
@@ -134,7 +138,7 @@ class Optimizer:
         members = [group["params"]] if isinstance(group["params"], Tensor | Value) else list(group["params"])
         if unknown := [key for key in group if key not in (*self._defaults, "params", "name")]:
             warnings.warn(f"{type(self).__name__} has no setting named {unknown} for a parameter group", stacklevel=4)
-        settings = {**self._defaults, **group, "params": members}
+        settings = {**self._defaults, "learning_rate": 1.0, **group, "params": members}
         self._check_settings(settings)
         for member in members:
             if not isinstance(member, Tensor | Value | str):
@@ -210,7 +214,9 @@ class Optimizer:
                     self._states[id(parameter)] = self._new_state(parameter)
             for parameter, gradient in pairs:
                 settings = self._settings_for(parameter)
-                factor = settings["learning_rate"] * getattr(parameter, "optimize_attr", {}).get("learning_rate", 1.0)
+                factor = settings["learning_rate"]
+                if factor is None:
+                    factor = getattr(parameter, "optimize_attr", {}).get("learning_rate", 1.0)
                 self._update(self._states[id(parameter)], gradient, rate if factor == 1 else rate * factor, settings)
 
     def apply_gradients(self, params_grads: Iterable[tuple[Any, Any]]) -> list[Operation]:

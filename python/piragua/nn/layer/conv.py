@@ -39,10 +39,10 @@ class Conv2D(Layer):
         data_format: str = "NCHW",
     ) -> None:
         super().__init__(dtype=get_default_dtype() if dtype is None else dtype)
-        if padding_mode in ("reflect", "replicate", "circular"):
-            raise NotImplementedError(f"Conv2D: padding_mode {padding_mode!r} is not supported, only 'zeros'")
-        if padding_mode != "zeros":
+        if padding_mode not in ("zeros", "reflect", "replicate", "circular"):
             raise ValueError(f"Conv2D: {padding_mode!r} is not a padding_mode")
+        if padding_mode != "zeros" and not isinstance(padding, int):
+            raise TypeError(f"Conv2D: padding_mode {padding_mode!r} needs one integer as padding, not {padding!r}")
         if data_format not in ("NCHW", "NHWC"):
             raise ValueError(f"Conv2D: data_format must be 'NCHW' or 'NHWC', not {data_format!r}")
         if groups <= 0 or in_channels % groups:
@@ -54,6 +54,7 @@ class Conv2D(Layer):
         self._kernel_size = _per_axis(kernel_size, "kernel_size")
         self._stride = _per_axis(stride, "stride")
         self._padding = padding
+        self._padding_mode = padding_mode
         self._dilation = _per_axis(dilation, "dilation")
         self._groups = groups
         self._data_format = data_format
@@ -66,11 +67,14 @@ class Conv2D(Layer):
         self.bias = self.create_parameter([out_channels], bias_attr if bias else False, dtype, is_bias=True)
 
     def forward(self, x: Any) -> Any:
+        padding = self._padding
+        if self._padding_mode != "zeros":
+            x, padding = F.pad(x, [padding] * 4, self._padding_mode, data_format=self._data_format), 0
         return F.conv2d(
-            x, self.weight, self.bias, self._stride, self._padding, self._dilation, self._groups, self._data_format
+            x, self.weight, self.bias, self._stride, padding, self._dilation, self._groups, self._data_format
         )
 
     def extra_repr(self) -> str:
-        defaults = {"stride": [1, 1], "padding": 0, "dilation": [1, 1], "groups": 1}
+        defaults = {"stride": [1, 1], "padding": 0, "padding_mode": "zeros", "dilation": [1, 1], "groups": 1}
         changed = [setting for setting, default in defaults.items() if getattr(self, "_" + setting) != default]
         return f"{self._in_channels}, {self._out_channels}, {describe(self, 'kernel_size', *changed, 'data_format')}"
