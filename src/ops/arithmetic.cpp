@@ -1,5 +1,6 @@
 // Elementwise arithmetic.
 #include <cmath>
+#include <numbers>
 
 #include "ops/composite.h"
 
@@ -58,32 +59,13 @@ Results remainder(const Call& op) {
   return where(rounded_up(truncated, y), truncated + y, truncated);
 }
 
-/// Exact, by repeated squaring. A negative power truncates, as integer division does.
-Value integer_power(Value base, Value exponent) {
-  constexpr int kBits = 6;
-  const Value wide = cast(exponent, DType::kInt64);
-  // Past 63 only the bases 0, 1 and -1 have a power that fits, and for them only its parity matters.
-  const Value bits = where((wide < 0) | (wide > 63), (wide & 1) + 62, wide);
-  Value result = scalar_like(base, 1), square = base;
-  for (int bit = 0; bit < kBits; ++bit) {
-    result = where(not_equal(bits & (1 << bit), 0), result * square, result);
-    square = square * square;
-  }
-  return where((wide < 0) & not_equal(abs(base), 1), 0, result);
-}
-
-Results elementwise_pow(const Call& op) {
-  const auto [x, y] = numeric_operands(op);
-  return is_integer(x.dtype()) ? integer_power(x, y) : pow(x, y);
-}
-
 Value constant_power(Value x, double exponent) {
   if (exponent == 0) return constant(1, x.dtype(), x.shape());
   if (exponent == 1) return x;
   if (exponent == 2) return x * x;
   if (exponent == 3) return x * x * x;
   if (exponent == 4) return constant_power(x * x, 2);
-  if (is_integer(x.dtype())) return integer_power(x, constant(exponent, DType::kInt64));
+  if (is_integer(x.dtype())) return cast(pow(cast(x, DType::kInt64), exponent), x.dtype());
   if (exponent == -1 || exponent == -2) return constant_power(1 / x, -exponent);
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return rsqrt(x);
@@ -115,6 +97,22 @@ Results arctangent(const Call& op) {
   const auto [x, y] = real_operands(op);
   const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::kFloat64;
   return atan2(cast(x, dtype), cast(y, dtype));
+}
+
+/// Winitzki's estimate, good to 0.2%, refined by Halley's method in float64.
+Results erfinv(const Call& op) {
+  constexpr double kShape = 0.147;
+  const Value given = require_real(to_inexact(op[0])), y = cast(given, DType::kFloat64);
+  const Value logarithm = log1p(-(y * y));
+  const Value middle = logarithm * 0.5 + 2 / (std::numbers::pi * kShape);
+  const Value magnitude = sqrt(maximum(sqrt(middle * middle - logarithm / kShape) - middle, 0));
+  const Value estimate = where(y < 0, -magnitude, magnitude);
+  Value x = estimate;
+  for (int round = 0; round < 2; ++round) {
+    const Value newton_step = (erf(x) - y) * exp(x * x) / (2 * std::numbers::inv_sqrtpi);
+    x = x - newton_step / (1 + x * newton_step);
+  }
+  return cast(where(is_finite(estimate), x, estimate), given.dtype());
 }
 
 Results sign(const Call& op) {
@@ -191,7 +189,9 @@ const OpFamily kFamily(
         {.name = "floor_divide", .signature = kBinary, .decompose = floor_divide},
         {.name = "trunc_divide", .signature = kBinary, .decompose = trunc_divide},
         {.name = "remainder", .signature = kBinary, .decompose = remainder},
-        {.name = "elementwise_pow", .signature = kBinary, .decompose = elementwise_pow},
+        {.name = "elementwise_pow",
+         .signature = kBinary,
+         .decompose = [](const Call& op) -> Results { return pow(op[0], op[1]); }},
         {.name = "pow", .signature = "Tensor x, float y = 1.0", .decompose = power, .vjp = power_vjp},
         {.name = "maximum",
          .signature = kBinary,
@@ -211,6 +211,12 @@ const OpFamily kFamily(
         {.name = "reciprocal",
          .signature = "Tensor x",
          .decompose = [](const Call& op) -> Results { return 1 / to_inexact(op[0]); }},
+        {.name = "erfinv",
+         .signature = "Tensor x",
+         .decompose = erfinv,
+         .vjp = [](const Backward& op) -> Results {
+           return op.g * exp(op.y * op.y) * (0.5 / std::numbers::inv_sqrtpi);
+         }},
         {.name = "sign", .signature = "Tensor x", .decompose = sign},
         {.name = "round",
          .signature = "Tensor x, int decimals = 0",

@@ -52,20 +52,6 @@ Results gaussian(const Call& op) {
   return cast(op.scalar("mean", wide) + radius * cos(angle), dtype);
 }
 
-/// For float64 in (-1, 1): Winitzki's estimate, good to 0.2%, refined by Halley's method.
-Value inverse_erf(Value y) {
-  constexpr double kShape = 0.147;
-  const Value logarithm = log1p(-(y * y));
-  const Value middle = logarithm * 0.5 + 2 / (std::numbers::pi * kShape);
-  const Value magnitude = sqrt(maximum(sqrt(middle * middle - logarithm / kShape) - middle, 0));
-  Value x = where(y < 0, -magnitude, magnitude);
-  for (int round = 0; round < 2; ++round) {
-    const Value newton_step = (erf(x) - y) * exp(x * x) / (2 * std::numbers::inv_sqrtpi);
-    x = x - newton_step / (1 + x * newton_step);
-  }
-  return x;
-}
-
 /// Inverts the distribution function between the cut-offs `a` and `b`, which are values and not standard deviations.
 Results truncated_gaussian(const Call& op) {
   constexpr DType kWide = DType::kFloat64;
@@ -76,7 +62,7 @@ Results truncated_gaussian(const Call& op) {
   const Value low = checked(op.scalar("a", kWide), op.scalar("a", kWide) <= high, "'a' must not exceed 'b'");
   const Value first = erf((low - center) / spread), last = erf((high - center) / spread);
   const Value level = first + unit_interval(draw_bits(op, shape_argument(op, "shape")), kWide) * (last - first);
-  const Value drawn = center + spread * inverse_erf(minimum(maximum(level, -kBelowOne), kBelowOne));
+  const Value drawn = center + spread * emit("erfinv", {minimum(maximum(level, -kBelowOne), kBelowOne)});
   return cast(minimum(maximum(drawn, low), high), dtype);
 }
 
