@@ -21,7 +21,7 @@ class Input:
             complex numbers it holds the real parts; the imaginary ones are small, and never zero.
         either_sign: Half of the elements are negated after the draw.
         multiple_of: Floats are rounded to multiples of this, which makes ties likely.
-        avoid: Kinks. Elements stay far enough from these for finite differences.
+        avoid: Kinks. Floats stay far enough from these for finite differences.
         distinct: No two elements are close, so that a maximum has one winner.
         dtype: The dtype, if it is not the one under test.
         values: Used as they are, in place of a draw, in the 0-d and empty variants too.
@@ -63,7 +63,8 @@ class OpCase:
         result_dtypes: One for each result, where the reference cannot tell; `None` leaves it to the reference.
         order: The highest gradient to check: 0, 1 or 2.
         ulps: The error allowed, in units of the last place of a result's own plus its typical magnitude. 16-bit
-            floats are computed in float32, so they get a quarter of it; complex numbers get twice as much.
+            floats are computed in float32, so they get a quarter of it. It is doubled for complex numbers, and in
+            double precision, where the reference rounds as much as the op.
         ops: The registered ops that the row covers.
     """
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from piragua.testing.case import Shape
-from piragua.testing.dtypes import COMPLEX, HALVES, INEXACT, Array, decode, dtype_of, epsilon, rounded
+from piragua.testing.dtypes import INEXACT, Array, decode, dtype_of, epsilon, rounded
+
+_ALLOWANCE = {"float16": 0.25, "bfloat16": 0.25, "float32": 1, "float64": 2, "complex64": 2, "complex128": 4}
 
 
 def expect_type(what: str, dtype: str, shape: Sequence[int], expected_dtype: str, expected_shape: Shape) -> None:
@@ -24,7 +26,7 @@ def read_result(what: str, array: Array, expected_dtype: str, expected_shape: Sh
 
 def relative_error(dtype: str, ulps: float) -> float:
     """What `ulps` of a row allows in `dtype`."""
-    return ulps * epsilon(dtype) * (0.25 if dtype in HALVES else 2 if dtype in COMPLEX else 1)
+    return ulps * epsilon(dtype) * _ALLOWANCE[dtype]
 
 
 def expect_within(what: str, actual: Array, expected: Array, allowed: Array | float) -> None:

@@ -46,6 +46,8 @@ def _draw_real(generator: np.random.Generator, spec: Input, count: int, dtype: s
     if spec.distinct and dtype != "bool":
         return _draw_distinct(generator, count, dtype)
     values = _draw_uniform(generator, spec, count, dtype)
+    if dtype not in INEXACT:
+        return values
     for _ in range(_MOST_REDRAWS):
         too_near = (np.abs(values[:, None] - np.asarray(spec.avoid, float)) < _MARGIN).any(axis=1)
         if not too_near.any():
