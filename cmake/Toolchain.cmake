@@ -32,6 +32,8 @@ function(piragua_configure_target target)
     -ffp-contract=off -ffunction-sections -fdata-sections -Wall -Wextra -Wno-missing-field-initializers)
   # LLVM's symbols stay hidden, so another copy of it can live in the process.
   target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:--exclude-libs,ALL)
+  # The kernel cache tells builds apart by this id.
+  target_link_options(${target} PRIVATE LINKER:--build-id)
   if(PIRAGUA_HAS_LLD)
     target_link_options(${target} PRIVATE -fuse-ld=lld)
   endif()

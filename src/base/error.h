@@ -21,7 +21,7 @@ enum class ErrorKind : std::uint8_t {
   kAssertion,
   kNotImplemented,
   kMemory,
-  kInterrupt,
+  kSystem,
 };
 
 /// A fault in what the user asked for. Rules state only the cause; the op and the line are attached on the way out.

@@ -152,8 +152,6 @@ class Block {
 
   Values arguments() const;
   Value add_argument(Type type);
-  /// The argument must be unused.
-  void erase_argument(int index);
 
   /// A snapshot, so the block may change while it is walked.
   std::vector<Operation*> operations() const;
@@ -165,7 +163,6 @@ class Block {
 
   /// Inserts before `before`, or at the end if that is null.
   Operation& insert(std::unique_ptr<Operation> op, Operation* before = nullptr);
-  std::unique_ptr<Operation> take(Operation& op);
   /// The operation's results must be unused.
   void erase(Operation& op);
 

@@ -38,8 +38,8 @@ enum Trait : std::uint32_t {
   kRestartsHistory = 1U << 12,
   /// A primitive that only maps indices onto its first operand.
   kIndexMap = 1U << 13,
-  /// A primitive that applies to the real and the imaginary part separately.
-  kPartwise = 1U << 14,
+  /// A primitive whose elements need no operand, and cost nothing.
+  kSource = 1U << 14,
   /// A reduction whose term is the product of its two operands.
   kContraction = 1U << 15,
   /// It gives values to size symbols while the program runs.
@@ -53,7 +53,19 @@ enum Trait : std::uint32_t {
 };
 
 struct Parameter {
-  enum class Kind : std::uint8_t { kTensor, kTensors, kBool, kInt, kFloat, kString, kDType, kInts, kSizes, kScalar, kBytes };
+  enum class Kind : std::uint8_t {
+    kTensor,
+    kTensors,
+    kBool,
+    kInt,
+    kFloat,
+    kString,
+    kDType,
+    kInts,
+    kSizes,
+    kScalar,
+    kBytes
+  };
   std::string name;
   Kind kind = Kind::kTensor;
   /// A tensor that the op updates in place.

@@ -26,6 +26,9 @@ struct Type {
   std::string to_string() const;
 };
 
+/// Only int32 and int64 tensors of a few elements keep track of their contents.
+bool can_have_contents(const Type& type);
+
 using Types = std::vector<Type>;
 
 }  // namespace piragua

@@ -77,4 +77,13 @@ std::string_view name_of(ScalarOp op);
 /// How a reduction, or a store to a place that holds a value, combines two values.
 enum class Combine : std::uint8_t { kReplace, kSum, kProduct, kMax, kMin };
 
+/// For any but kReplace.
+constexpr ScalarOp scalar_op_of(Combine combine) {
+  if (combine == Combine::kSum) return ScalarOp::kAdd;
+  if (combine == Combine::kProduct) return ScalarOp::kMul;
+  return combine == Combine::kMax ? ScalarOp::kMax : ScalarOp::kMin;
+}
+
+constexpr bool is_comparison(ScalarOp op) { return op >= ScalarOp::kEqual && op <= ScalarOp::kLessEqual; }
+
 }  // namespace piragua

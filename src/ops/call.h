@@ -18,6 +18,8 @@ struct Call {
   Values operands;
   /// One for each parameter.
   Attributes attributes;
+  /// The region of an op that has one, while its type rule runs.
+  const Block* region = nullptr;
 
   Call() = default;
   explicit Call(const Operation& op);

@@ -61,7 +61,7 @@ struct OpRecord {
   Combine (*combine)(const Call&) = nullptr;
   /// Whether an element of the operand may be read for more than one element of the result.
   bool (*rereads)(const Call&) = nullptr;
-  /// A primitive on complex numbers, in terms of their parts.
+  /// A primitive on complex numbers in terms of their parts; null where `element` serves for each part alone.
   Value (*on_complex)(const Call&) = nullptr;
   /// A cheaper equivalent, or null. It must emit nothing when it declines.
   Value (*simplify)(const Call&) = nullptr;

@@ -152,6 +152,9 @@ Value mean(Value x, const Ints& axes, bool keepdim = false);
 /// that is vectorised, so make it a wide one that only one operand has.
 Value contract(Value a, const Ints& a_labels, Value b, const Ints& b_labels, int rank);
 
+/// The sum of two gradients of one value, tensors or stacks.
+Value add_gradients(Value a, Value b);
+
 /// 0, 1, ..., count - 1.
 Ints all_axes(int count);
 

@@ -1,0 +1,204 @@
+// Walks the eager tape from outputs to inputs.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "api/eager.h"
+#include "api/tape.h"
+
+namespace piragua {
+namespace {
+
+/// Identifies a tensor on the tape: a leaf, or a node's result.
+using Position = std::pair<const void*, int>;
+
+Position position_of(const Edge& edge) {
+  return edge.node ? Position(edge.node.get(), edge.result_index) : Position(edge.leaf.get(), -1);
+}
+
+std::set<Position> positions_of(const Tensors& tensors) {
+  std::set<Position> positions;
+  for (const Tensor& tensor : tensors) {
+    if (!tensor->stop_gradient) positions.insert(position_of({tensor->node, tensor->result_index, tensor}));
+  }
+  return positions;
+}
+
+class GradientMode {
+ public:
+  explicit GradientMode(bool records) { set_grad_enabled(records); }
+  GradientMode(const GradientMode&) = delete;
+  GradientMode& operator=(const GradientMode&) = delete;
+  ~GradientMode() { set_grad_enabled(previous_); }
+
+ private:
+  bool previous_ = is_grad_enabled();
+};
+
+/// A gradient that the user may change in place without changing any other tensor.
+Tensor with_own_storage(Tensor gradient) {
+  Dims order;
+  const bool is_alone =
+      gradient.use_count() == 1 && !gradient->array.buffer.is_shared() && gradient->array.dense_order(order);
+  return is_alone ? gradient : run_op("assign", {gradient});
+}
+
+class BackwardPass {
+ public:
+  /// With `inputs`, only what leads to them is computed.
+  BackwardPass(const Tensors* inputs, const Tensors& blocked, bool retain_graph)
+      : fills_leaves_(inputs == nullptr), retain_graph_(retain_graph), blocked_(positions_of(blocked)) {
+    if (inputs) requested_ = positions_of(*inputs);
+  }
+
+  void run(const Tensors& outputs, const Tensors& cotangents) {
+    require(outputs.size() == cotangents.size(), "there are {} outputs but {} gradients for them", outputs.size(),
+            cotangents.size());
+    std::vector<Edge> roots;
+    for (const Tensor& output : outputs) roots.push_back(edge_to(output));
+    const std::vector<std::shared_ptr<TapeNode>> nodes = useful_nodes(roots);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (is_wanted(roots[i])) send(roots[i], first_gradient(outputs[i]->array, cotangents[i]));
+    }
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](const std::shared_ptr<TapeNode>& node) { pull_back(*node); });
+    // Only now, so that a pass that fails leaves every `grad` as it was.
+    for (auto& [tensor, gradient] : finished_) {
+      if (!gradient) gradient = std::move(gradients_[{tensor.get(), -1}]);
+      gradient = tensor->grad ? run_op("add", {tensor->grad, gradient}) : with_own_storage(std::move(gradient));
+    }
+    for (auto& [tensor, gradient] : finished_) tensor->grad = std::move(gradient);
+  }
+
+  Tensor gradient_of(const Tensor& input) {
+    const auto found = gradients_.find(position_of({input->node, input->result_index, input}));
+    return found == gradients_.end() || input->stop_gradient ? nullptr : with_own_storage(found->second);
+  }
+
+ private:
+  static Tensor first_gradient(const Array& output, const Tensor& given) {
+    if (!given) return make_tensor(Array::filled(1, output.dtype, output.shape));
+    require(given->array.shape == output.shape && given->array.dtype == output.dtype,
+            "a gradient of {}{} was given for an output of {}{}", given->array.dtype,
+            to_string(to_shape(given->array.shape)), output.dtype, to_string(to_shape(output.shape)));
+    return given;
+  }
+
+  bool is_wanted(const Edge& edge) const {
+    if (!edge || blocked_.contains(position_of(edge))) return false;
+    if (fills_leaves_) return edge.node || !edge.leaf->stop_gradient;
+    return requested_.contains(position_of(edge)) || useful_.contains(edge.node.get());
+  }
+
+  /// In the order in which they were recorded.
+  std::vector<std::shared_ptr<TapeNode>> useful_nodes(const std::vector<Edge>& roots) {
+    std::vector<std::shared_ptr<TapeNode>> nodes;
+    std::set<const TapeNode*> seen;
+    const auto visit = [&](const Edge& edge) {
+      if (edge.node && seen.insert(edge.node.get()).second) nodes.push_back(edge.node);
+    };
+    std::for_each(roots.begin(), roots.end(), visit);
+    for (std::size_t next = 0; next < nodes.size();) {
+      const TapeNode& node = *nodes[next++];
+      for (const TapeNode::Saved& saved : node.saved) visit(saved.edge);
+    }
+    std::sort(nodes.begin(), nodes.end(), [](const auto& a, const auto& b) { return a->sequence < b->sequence; });
+    for (std::size_t i = 0; !fills_leaves_ && i < nodes.size(); ++i) {
+      const std::vector<TapeNode::Saved>& saved = nodes[i]->saved;
+      if (std::any_of(saved.begin(), saved.end(), [&](const TapeNode::Saved& each) { return is_wanted(each.edge); }))
+        useful_.insert(nodes[i].get());
+    }
+    return nodes;
+  }
+
+  void send(const Edge& edge, Tensor gradient) {
+    Tensor& total = gradients_[position_of(edge)];
+    if (!total && edge.leaf && fills_leaves_) finished_.emplace_back(edge.leaf, nullptr);
+    total = total ? run_op("add", {total, gradient}) : std::move(gradient);
+  }
+
+  static Tensor restored(const TapeNode& node, const TapeNode::Saved& saved) {
+    if (saved.array.buffer && saved.array.buffer.version() != saved.version) {
+      fail(ErrorKind::kRuntime, "a tensor that the gradient of {} needs was changed in place afterwards",
+           node.function->name());
+    }
+    Tensor tensor = make_tensor(saved.array);
+    if (!saved.edge || !is_grad_enabled()) return tensor;
+    tensor->stop_gradient = false;
+    tensor->node = saved.edge.node;
+    tensor->result_index = saved.edge.result_index;
+    tensor->stands_for = saved.edge.leaf;
+    return tensor;
+  }
+
+  void pull_back(TapeNode& node) {
+    std::string selection(node.saved.size(), '0');
+    Tensors arriving;
+    for (std::size_t i = node.input_count; i < node.saved.size(); ++i) {
+      const auto found = gradients_.find({&node, static_cast<int>(i - node.input_count)});
+      if (found == gradients_.end()) continue;
+      selection[i] = '1';
+      arriving.push_back(found->second);
+      for (const std::weak_ptr<TensorData>& retained : node.retained) {
+        const Tensor tensor = retained.lock();
+        if (fills_leaves_ && tensor && position_of({tensor->node, tensor->result_index}) == found->first)
+          finished_.emplace_back(tensor, found->second);
+      }
+      if (!requested_.contains(found->first)) gradients_.erase(found);
+    }
+    std::vector<const Edge*> edges;
+    for (std::size_t i = 0; i < node.input_count; ++i) {
+      if (!is_wanted(node.saved[i].edge)) continue;
+      selection[i] = '1';
+      edges.push_back(&node.saved[i].edge);
+    }
+    if (arriving.empty() || edges.empty()) return;
+    if (node.is_spent) {
+      fail(ErrorKind::kSystem,
+           "backward has already run through {} and freed what it saved; pass retain_graph=True the first time",
+           node.function->name());
+    }
+
+    Tensors arguments, gradients;
+    arguments.reserve(node.saved.size() + arriving.size());
+    for (const TapeNode::Saved& saved : node.saved) arguments.push_back(restored(node, saved));
+    arguments.insert(arguments.end(), arriving.begin(), arriving.end());
+    node.function->backward_for(selection).call(arguments, gradients);
+    for (std::size_t i = 0; i < edges.size(); ++i) send(*edges[i], std::move(gradients[i]));
+    for (std::size_t i = 0; !retain_graph_ && i < node.saved.size(); ++i) {
+      if (node.function->function().is_size(i)) continue;
+      node.is_spent |= static_cast<bool>(std::exchange(node.saved[i].array.buffer, {}));
+    }
+  }
+
+  bool fills_leaves_, retain_graph_;
+  std::set<Position> requested_, blocked_;
+  std::set<const TapeNode*> useful_;
+  std::map<Position, Tensor> gradients_;
+  /// The tensors whose `grad` is to be filled; a leaf's gradient is still in `gradients_`.
+  std::vector<std::pair<Tensor, Tensor>> finished_;
+};
+
+}  // namespace
+
+void backward(const Tensors& outputs, const Tensors& cotangents, bool retain_graph) {
+  const GradientMode mode(false);
+  BackwardPass(nullptr, {}, retain_graph).run(outputs, cotangents);
+}
+
+Tensors grad(const Tensors& outputs, const Tensors& cotangents, const Tensors& inputs, const Tensors& blocked,
+             bool retain_graph, bool create_graph) {
+  const GradientMode mode(create_graph);
+  BackwardPass pass(&inputs, blocked, retain_graph);
+  pass.run(outputs, cotangents);
+  Tensors gradients;
+  for (const Tensor& input : inputs) gradients.push_back(pass.gradient_of(input));
+  return gradients;
+}
+
+void retain_grad(const Tensor& tensor) {
+  if (!tensor->node) return;
+  std::erase_if(tensor->node->retained, [&](const std::weak_ptr<TensorData>& other) { return other.lock() == tensor; });
+  tensor->node->retained.push_back(tensor);
+}
+
+}  // namespace piragua

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "ops/builder.h"
+
+namespace piragua {
+
+/// A program as the user builds it: it keeps in-place ops, and each value keeps its identity.
+class StaticProgram {
+ public:
+  StaticProgram();
+  StaticProgram(const StaticProgram&) = delete;
+  StaticProgram& operator=(const StaticProgram&) = delete;
+  ~StaticProgram();
+
+  /// Public ops only: primitives trust their arguments.
+  static std::shared_ptr<StaticProgram> parse(std::string_view text);
+  /// For testing, only the forward ops are kept, and each is put into its test mode.
+  std::shared_ptr<StaticProgram> clone(bool for_test) const;
+
+  const Program& program() const { return program_; }
+  /// Changes whenever the program does, and is never the same for two programs.
+  std::uint64_t revision() const { return revision_; }
+  void touch();
+
+  /// Returns the op's own results; the operands that it updates are not among them.
+  Values emit(Call call, Location location);
+  /// The value itself if it can be used here. A persistable input of another program is declared in this one.
+  Value adopt(Value value);
+
+  /// A value of the top block; null if there is none.
+  Value find(const std::string& name) const;
+  Value find_twin(Value value) const;
+
+  /// Appends one `grad` op. A null cotangent is all ones. An input that no target depends on gives null.
+  Values gradients(const Values& targets, Values cotangents, const Values& inputs, const Values& blocked,
+                   Location location);
+
+  /// Gets fresh arguments, and gives the next condition followed by the next values.
+  using LoopTracer = std::function<Values(const Values& arguments)>;
+  /// If `trace` throws, nothing is added.
+  Values while_loop(Value condition, const Values& initial, const LoopTracer& trace, Location location);
+
+  Role role = Role::kForward;
+
+ private:
+  Block& open_block() const { return open_.empty() ? program_.block() : *open_.back(); }
+  Values emit_input(Call call, Location location);
+  void identify(Value value);
+  void identify_all();
+  void mark_results(const Operation& op, const std::vector<bool>& needs_gradient);
+
+  Program program_;
+  Symbols symbols_{true};
+  std::uint64_t revision_ = 0;
+  /// The bodies that are being traced, innermost last.
+  std::vector<Block*> open_;
+  /// Bodies that were traced. A loop holds a copy, but the user may still have handles on these.
+  std::vector<Region> traced_;
+  std::unordered_map<std::uint64_t, Value> by_id_;
+};
+
+}  // namespace piragua

@@ -1,0 +1,211 @@
+#include "api/tape.h"
+
+#include <algorithm>
+#include <list>
+
+#include "api/eager.h"
+#include "autodiff/reverse.h"
+#include "base/fork_safe_mutex.h"
+#include "base/small_array.h"
+#include "ir/clone.h"
+
+namespace piragua {
+namespace {
+
+thread_local bool records_gradients = true;
+std::atomic<std::uint64_t> recorded_calls{0};
+void (*long_call_wrapper)(const std::function<void()>&) = nullptr;
+constexpr std::int64_t kLongCallBytes = 1 << 20;
+
+/// Types are left open: specialising works them out.
+Values append_untyped(Block& block, const Call& call, std::size_t result_count) {
+  return block.insert(std::make_unique<Operation>(*call.def, call.operands, call.attributes, Types(result_count)))
+      .results();
+}
+
+Array without_buffer(const Array& array) { return {{}, 0, array.dtype, array.shape, array.strides}; }
+
+/// Gives the result of an in-place op to the tensor that it updates, if the kernels have not written it there.
+void commit(TensorData& target, Array result, bool is_in_place) {
+  if (!is_in_place && (result.dtype != target.array.dtype || result.shape != target.array.shape)) {
+    target.array = std::move(result);
+  } else {
+    if (!is_in_place) target.array.copy_from(result);
+    ++target.array.buffer.version();
+  }
+}
+
+}  // namespace
+
+bool is_grad_enabled() { return records_gradients; }
+void set_grad_enabled(bool enabled) { records_gradients = enabled; }
+void set_long_call_wrapper(void (*wrapper)(const std::function<void()>&)) { long_call_wrapper = wrapper; }
+
+Edge edge_to(const Tensor& tensor) {
+  if (tensor->stop_gradient) return {};
+  if (!tensor->node) return {.leaf = tensor->stands_for ? tensor->stands_for : tensor};
+  if (tensor->array.buffer && tensor->history_version != tensor->array.buffer.recorded_version()) {
+    fail(ErrorKind::kRuntime,
+         "a tensor was changed in place through another view of its storage, so its gradient would be wrong; clone it "
+         "first");
+  }
+  return {tensor->node, tensor->result_index};
+}
+
+TapeNode::~TapeNode() {
+  // A long chain would overflow the stack if each node destroyed the next.
+  std::vector<std::shared_ptr<TapeNode>> orphans;
+  const auto adopt = [&](TapeNode& node) {
+    for (Saved& each : node.saved) {
+      if (each.edge.node && each.edge.node.use_count() == 1) orphans.push_back(std::move(each.edge.node));
+      each.edge.node.reset();
+    }
+  };
+  for (adopt(*this); !orphans.empty();) {
+    const std::shared_ptr<TapeNode> node = std::move(orphans.back());
+    orphans.pop_back();
+    adopt(*node);
+  }
+}
+
+EagerFunction& EagerFunction::backward_for(const std::string& selection) {
+  const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
+  std::shared_ptr<EagerFunction>& backward = backwards_[selection];
+  if (backward) return *backward;
+
+  ValueMap map;
+  Program program = clone_program(function_.program(), map);
+  Block& block = program.block();
+  const Values inputs = block.arguments(), results = block.yielded();
+  block.erase(*block.back());
+  for (const Value result : results)
+    append_untyped(block, make_call("prim.recall", {result, block.add_argument({})}), 0);
+  Values wanted, targets, cotangents;
+  for (std::size_t i = 0; i < selection.size(); ++i) {
+    if (selection[i] == '0') continue;
+    if (i < inputs.size()) {
+      wanted.push_back(inputs[i]);
+    } else {
+      targets.push_back(results[i - inputs.size()]);
+      cotangents.push_back(block.add_argument({}));
+    }
+  }
+  const Values gradients =
+      append_untyped(block, make_call("grad", {targets, cotangents, wanted, Values()}), wanted.size());
+  append_untyped(block, make_call("yield", {gradients}), 0);
+
+  Function::Options options{.is_size = function_.options().is_size,
+                            .results = {wanted.size(), {ResultPolicy::Layout::kView}}};
+  backward = std::make_shared<EagerFunction>(name_, std::move(program), std::move(options), true);
+  return *backward;
+}
+
+EagerFunction::Recording EagerFunction::record(std::span<const Tensor> inputs, Inputs arrays,
+                                               const BoundFunction& bound, std::uint64_t needed) {
+  const std::vector<HostProgram::Result>& results = bound.executable().program().results;
+  const std::vector<Array>& layouts = bound.result_layouts();
+  std::string selection(inputs.size() + results.size(), '0');
+  std::uint64_t reached = 0;
+  std::size_t arriving = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    // What a backward function recalls hides the inputs that it came from.
+    const std::uint64_t sources = is_backward_ ? needed : results[i].gradient_sources & needed;
+    const HostProgram::Result& result = results[i];
+    const int updated = function_.options().results[i].overwrites;
+    if (sources == 0 || (updated >= 0 && result.place.slot == updated && !bound.executable().writes_input(updated)))
+      continue;
+    require(updated < 0 || inputs[updated]->stop_gradient || inputs[updated]->node,
+            "{}: a leaf tensor that needs a gradient cannot be changed in place, except under no_grad", name_);
+    selection[inputs.size() + i] = '1';
+    reached |= sources;
+    ++arriving;
+  }
+  if (reached == 0) return {};
+
+  auto node = std::make_shared<TapeNode>();
+  node->function = shared_from_this();
+  node->input_count = inputs.size();
+  node->sequence = recorded_calls.fetch_add(1, std::memory_order_relaxed);
+  node->saved.reserve(selection.size());
+  const SmallArray<const Array*> arguments(selection.size() + arriving);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const bool is_reached = (reached & source_bit(i)) != 0 && is_inexact(inputs[i]->array.dtype);
+    node->saved.push_back({without_buffer(*arrays[i]), 0, is_reached ? edge_to(inputs[i]) : Edge()});
+    if (node->saved[i].edge) selection[i] = '1';
+    arguments[i] = arrays[i];
+  }
+  for (std::size_t i = 0, next = selection.size(); i < layouts.size(); ++i) {
+    node->saved.push_back({layouts[i]});
+    arguments[inputs.size() + i] = &layouts[i];
+    if (selection[inputs.size() + i] == '1') arguments[next++] = &layouts[i];
+  }
+
+  std::shared_ptr<const BoundFunction> backward = backward_for(selection).function().bind(arguments.span());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) continue;
+    const std::vector<ResultPolicy>& policies = function_.options().results;
+    const bool is_overwritten = std::any_of(policies.begin(), policies.end(), [&](const ResultPolicy& policy) {
+      return policy.overwrites == static_cast<int>(i);
+    });
+    TapeNode::Saved& saved = node->saved[i];
+    saved.array = is_overwritten ? arrays[i]->copy() : *arrays[i];
+    if (saved.array.buffer) saved.version = saved.array.buffer.version();
+  }
+  return {std::move(node), std::move(backward), std::move(selection)};
+}
+
+void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
+  const std::vector<ResultPolicy>& policies = function_.options().results;
+  const SmallArray<const Array*> arrays(inputs.size());
+  std::uint64_t needed = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    arrays[i] = &inputs[i]->array;
+    if (!inputs[i]->stop_gradient) needed |= source_bit(i);
+  }
+  // An input that overlaps one which is overwritten is read from a copy.
+  std::list<Array> copies;
+  for (const ResultPolicy& policy : policies) {
+    for (int i = 0; policy.overwrites >= 0 && i < static_cast<int>(inputs.size()); ++i) {
+      if (i != policy.overwrites && arrays[i]->buffer == arrays[policy.overwrites]->buffer)
+        arrays[i] = &copies.emplace_back(arrays[i]->copy());
+    }
+  }
+  const std::shared_ptr<const BoundFunction> bound = function_.bind(arrays.span());
+  Recording recording;
+  if (needed != 0 && records_gradients) recording = record(inputs, arrays.span(), *bound, needed);
+
+  std::vector<Array> outputs = bound->result_layouts();
+  if (long_call_wrapper && bound->footprint() > kLongCallBytes) {
+    // Other threads may change the tensors meanwhile.
+    std::vector<Array> held;
+    held.reserve(inputs.size());
+    for (const Array*& array : arrays) array = &held.emplace_back(*array);
+    long_call_wrapper([&] { bound->run(arrays.span(), outputs); });
+  } else {
+    bound->run(arrays.span(), outputs);
+  }
+
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const int updated = policies[i].overwrites;
+    if (updated < 0) {
+      results.push_back(make_tensor(std::move(outputs[i])));
+    } else if (const bool is_in_place = outputs[i].buffer == inputs[updated]->array.buffer;
+               !is_in_place || bound->executable().writes_input(updated)) {
+      commit(*inputs[updated], std::move(outputs[i]), is_in_place);
+    }
+    if (!recording.node) continue;
+    TensorData& tensor = updated < 0 ? *results.back() : *inputs[updated];
+    TapeNode::Saved& saved = recording.node->saved[inputs.size() + i];
+    if (recording.backward->executable().reads_input(static_cast<int>(inputs.size() + i))) {
+      saved.array = tensor.array;
+      saved.version = tensor.array.buffer.version();
+    }
+    if (recording.selection[inputs.size() + i] == '0') continue;
+    tensor.stop_gradient = false;
+    tensor.node = recording.node;
+    tensor.result_index = static_cast<int>(i);
+    if (updated >= 0) tensor.history_version = ++tensor.array.buffer.recorded_version();
+  }
+}
+
+}  // namespace piragua

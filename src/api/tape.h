@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+
+#include "api/tensor.h"
+#include "exec/function.h"
+
+namespace piragua {
+
+/// A function that eager mode can run and differentiate: one op, or the backward pass of another such function.
+class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
+ public:
+  EagerFunction(std::string name, Program program, Function::Options options, bool is_backward = false)
+      : name_(std::move(name)), function_(std::move(program), std::move(options)), is_backward_(is_backward) {}
+
+  /// Runs it, and records it if gradients are on and an input needs one. Appends the results that update no input.
+  void call(std::span<const Tensor> inputs, Tensors& results);
+
+  /// Takes this function's inputs, its results, and a cotangent for each result that `arrives`; gives the gradient of
+  /// each input that is `wanted`. `selection` has a '0' or '1' for each of the inputs and then each of the results.
+  /// The results only spare it computing them again: higher derivatives flow through the inputs.
+  EagerFunction& backward_for(const std::string& selection);
+
+  Function& function() { return function_; }
+  const std::string& name() const { return name_; }
+
+ private:
+  struct Recording {
+    std::shared_ptr<TapeNode> node;
+    /// The fullest backward pass, which tells what must be saved; no code is generated for it yet.
+    std::shared_ptr<const BoundFunction> backward;
+    std::string selection;
+  };
+  Recording record(std::span<const Tensor> inputs, Inputs arrays, const BoundFunction& bound, std::uint64_t needed);
+
+  std::string name_;
+  Function function_;
+  bool is_backward_;
+  std::map<std::string, std::shared_ptr<EagerFunction>> backwards_;
+};
+
+/// Where a gradient goes: to a node's result, to a leaf, or nowhere.
+struct Edge {
+  std::shared_ptr<TapeNode> node;
+  int result_index = 0;
+  Tensor leaf;
+
+  explicit operator bool() const { return node || leaf; }
+};
+
+Edge edge_to(const Tensor& tensor);
+
+/// One recorded call.
+struct TapeNode {
+  struct Saved {
+    /// It has a buffer only if backward reads it.
+    Array array;
+    std::uint32_t version = 0;
+    Edge edge;
+  };
+
+  TapeNode() = default;
+  TapeNode(const TapeNode&) = delete;
+  TapeNode& operator=(const TapeNode&) = delete;
+  ~TapeNode();
+
+  std::shared_ptr<EagerFunction> function;
+  /// The inputs, and then the results.
+  std::vector<Saved> saved;
+  std::size_t input_count = 0;
+  /// Later calls have higher numbers.
+  std::uint64_t sequence = 0;
+  /// A backward pass has let go of buffers that another would need.
+  bool is_spent = false;
+  std::vector<std::weak_ptr<TensorData>> retained;
+};
+
+}  // namespace piragua

@@ -1,0 +1,114 @@
+#include "backends/cpu/compiled_kernel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+
+#include "backends/cpu/disk_cache.h"
+#include "backends/cpu/jit.h"
+#include "base/fork_safe_mutex.h"
+#include "kernel/math.h"
+#include "runtime/buffer.h"
+#include "runtime/counters.h"
+#include "runtime/thread_pool.h"
+
+namespace piragua::cpu {
+namespace {
+
+/// The least work that repays handing it to another thread: a few microseconds.
+constexpr std::int64_t kWorkPerPart = 96 << 10;
+
+std::int64_t aligned(std::int64_t bytes) {
+  return (ceil_div(bytes, std::int64_t{kBufferAlignment}) * std::int64_t{kBufferAlignment}).constant();
+}
+
+struct Job {
+  Kernel kernel;
+  std::unique_ptr<Schedule> schedule;
+  std::string object;
+  std::exception_ptr failure;
+};
+
+void make_object(const std::string& key, Job& job) {
+  job.kernel = expand_math(job.kernel);
+  job.schedule = schedule_matrix(job.kernel, host_target());
+  if (!job.schedule) job.schedule = schedule_loops(job.kernel, host_target());
+  if (std::optional<std::string> cached = read_cached_object(key)) {
+    job.object = std::move(*cached);
+    ++counters.kernels_loaded;
+    return;
+  }
+  job.object = compile_object(*job.schedule, key, host_target());
+  ++counters.kernels_compiled;
+  write_cached_object(key, job.object);
+}
+
+}  // namespace
+
+LaunchSizes CompiledKernel::sizes_for(std::span<const std::int64_t> symbols) const {
+  LaunchSizes sizes{plan.tasks.evaluate(symbols), plan.finishing_tasks ? plan.finishing_tasks->evaluate(symbols) : 0};
+  sizes.parts = static_cast<int>(std::max<std::int64_t>(
+      1, std::min<std::int64_t>({thread_count(), sizes.tasks, plan.work.evaluate(symbols) / kWorkPerPart})));
+  sizes.scratch_bytes = aligned(plan.scratch_bytes.evaluate(symbols));
+  sizes.shared_bytes = aligned(plan.shared_bytes.evaluate(symbols));
+  return sizes;
+}
+
+KernelStatus CompiledKernel::launch(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes,
+                                    char* workspace) const {
+  KernelStatus status;
+  if (sizes.tasks == 0) return status;
+  char* scratch = workspace + sizes.shared_bytes;
+  if (sizes.parts == 1) {
+    main(buffers, symbols, 0, sizes.tasks, scratch, workspace, &status);
+  } else {
+    std::atomic_flag has_fault;
+    run_in_parts(sizes.parts, [&](int part, int parts) {
+      KernelStatus own;
+      main(buffers, symbols, sizes.tasks * part / parts, sizes.tasks * (part + 1) / parts,
+           scratch + part * sizes.scratch_bytes, workspace, &own);
+      if (own.fault_plus_one != 0 && !has_fault.test_and_set()) status = own;
+    });
+  }
+  if (finish) finish(buffers, symbols, 0, sizes.finishing_tasks, scratch, workspace, &status);
+  return status;
+}
+
+std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels) {
+  static auto* const loaded = new std::unordered_map<std::string, CompiledKernel>;
+  const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
+  const Target& target = host_target();
+  std::vector<std::string> keys;
+  std::map<std::string, Job> jobs;
+  for (const Kernel* kernel : kernels) {
+    keys.push_back(cache_key(target.triple + target.name + target.features + to_text(*kernel)));
+    if (!loaded->contains(keys.back())) jobs.try_emplace(keys.back(), Job{*kernel});
+  }
+
+  std::vector<std::pair<const std::string, Job>*> queue;
+  for (auto& entry : jobs) queue.push_back(&entry);
+  std::atomic<std::size_t> next = 0;
+  run_in_parts(static_cast<int>(queue.size()), [&](int, int) {
+    for (std::size_t i = next++; i < queue.size(); i = next++) {
+      try {
+        make_object(queue[i]->first, queue[i]->second);
+      } catch (...) {
+        queue[i]->second.failure = std::current_exception();
+      }
+    }
+  });
+  for (const auto& [key, job] : jobs) {
+    if (job.failure) std::rethrow_exception(job.failure);
+    load_object(job.object);
+    CompiledKernel kernel{job.schedule->plan(), reinterpret_cast<KernelFunction>(address_of(key))};
+    if (kernel.plan.finishing_tasks) kernel.finish = reinterpret_cast<KernelFunction>(address_of(key + kFinishSuffix));
+    loaded->emplace(key, std::move(kernel));
+  }
+
+  std::vector<const CompiledKernel*> compiled;
+  compiled.reserve(keys.size());
+  for (const std::string& key : keys) compiled.push_back(&loaded->at(key));
+  return compiled;
+}
+
+}  // namespace piragua::cpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backends/cpu/schedule.h"
+
+namespace piragua::cpu {
+
+using KernelFunction = void (*)(char* const* buffers, const std::int64_t* symbols, std::int64_t first_task,
+                                std::int64_t end_task, char* scratch, char* shared, KernelStatus* status);
+
+/// A launch plan with numbers for its symbols.
+struct LaunchSizes {
+  std::int64_t tasks = 0, finishing_tasks = 0;
+  int parts = 1;
+  std::int64_t scratch_bytes = 0, shared_bytes = 0;
+
+  std::int64_t workspace_bytes() const { return shared_bytes + parts * scratch_bytes; }
+};
+
+/// Machine code. It lasts as long as the process, and any number of threads may run it.
+struct CompiledKernel {
+  LaunchPlan plan;
+  KernelFunction main = nullptr, finish = nullptr;
+
+  LaunchSizes sizes_for(std::span<const std::int64_t> symbols) const;
+  /// `workspace` is aligned like a buffer.
+  KernelStatus launch(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes,
+                      char* workspace) const;
+};
+
+/// Takes each kernel from memory, or else from disk, and compiles the rest in parallel.
+std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels);
+
+}  // namespace piragua::cpu

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <llvm-c/Core.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/scalar.h"
+
+namespace piragua::cpu {
+
+using Register = LLVMValueRef;
+using Registers = std::vector<Register>;
+
+/// Writes one LLVM module. No IR pass runs afterwards, so what is written here is in SSA form and already hoisted.
+class IrWriter {
+ public:
+  IrWriter();
+  IrWriter(const IrWriter&) = delete;
+  IrWriter& operator=(const IrWriter&) = delete;
+  ~IrWriter();
+
+  LLVMModuleRef module() const { return module_; }
+  LLVMBuilderRef builder() const { return builder_; }
+
+  /// Starts a function that returns nothing, and gives its parameters.
+  Registers begin_function(const std::string& name, std::vector<LLVMTypeRef> parameters);
+  void end_function();
+
+  /// A bool is one bit here, and a byte in memory.
+  LLVMTypeRef type(DType dtype, int lanes = 1) const;
+  LLVMTypeRef pointer_type() const;
+  static int lanes_of(Register value);
+
+  Register constant(const Scalar& value, DType dtype, int lanes = 1) const;
+  Register integer(std::int64_t value) const { return constant(value, DType::kInt64); }
+  /// 0, step, 2 * step, ...
+  Register ramp(int lanes, DType dtype, std::int64_t step = 1) const;
+  Register splat(Register value, int lanes) const;
+  Register shuffle(Register a, Register b, const std::vector<int>& positions) const;
+
+  // These splat a scalar that meets a vector.
+  Register binary(LLVMOpcode opcode, Register a, Register b) const;
+  Register add(Register a, Register b) const;
+  Register subtract(Register a, Register b) const { return binary(LLVMSub, a, b); }
+  Register multiply(Register a, Register b) const;
+  Register compare(LLVMIntPredicate predicate, Register a, Register b) const;
+  Register compare_floats(LLVMRealPredicate predicate, Register a, Register b) const;
+  Register less(Register a, Register b) const { return compare(LLVMIntSLT, a, b); }
+  Register select(Register condition, Register a, Register b) const;
+  Register min(Register a, Register b) const { return select(less(a, b), a, b); }
+  Register max(Register a, Register b) const { return select(less(a, b), b, a); }
+  /// Null masks are all true.
+  Register both(Register a, Register b) const { return a && b ? binary(LLVMAnd, a, b) : a ? a : b; }
+
+  /// `base` points at bytes, and so does the result; `index` may be a vector.
+  Register element_pointer(Register base, DType dtype, Register index) const;
+  /// Consecutive elements, or a gather if `pointer` is a vector. Lanes that the mask switches off are zero.
+  Register load(Register pointer, DType dtype, int lanes = 1, Register mask = nullptr);
+  void store(Register pointer, DType dtype, Register value, Register mask = nullptr);
+  Register load_pointer(Register table, int index) const;
+  /// Memory in the current function's frame.
+  Register local(int bytes) const;
+
+  Register intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads, Registers arguments) const;
+  /// A function of the C library whose result and parameters all have one type.
+  Register call_library(const std::string& name, Registers arguments) const;
+
+  using LoopBody = std::function<Registers(Register counter, const Registers& carried)>;
+  /// Runs while the counter is below `end`, and gives the last carried values. A loop that is known to run at most once
+  /// is no loop.
+  Registers loop(Register begin, Register end, std::int64_t step, const Registers& carried, const LoopBody& body);
+  /// The same, but the body gives the next counter, ahead of its carried values.
+  Registers uneven_loop(Register begin, Register end, const Registers& carried, const LoopBody& body);
+  void when(Register condition, const std::function<void()>& body);
+
+ private:
+  LLVMBasicBlockRef add_block() const;
+  Register typed_pointer(Register pointer, LLVMTypeRef pointee) const;
+  Register masked_access(std::string_view name, LLVMTypeRef type, Registers arguments, std::size_t pointer_at,
+                         int alignment) const;
+
+  LLVMContextRef context_;
+  LLVMModuleRef module_;
+  LLVMBuilderRef builder_;
+  Register function_ = nullptr;
+};
+
+/// The value of an integer constant.
+std::optional<std::int64_t> known_value(Register value);
+
+}  // namespace piragua::cpu

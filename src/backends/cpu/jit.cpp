@@ -1,0 +1,98 @@
+#include "backends/cpu/jit.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+
+#include "backends/cpu/ir_writer.h"
+
+namespace piragua::cpu {
+namespace {
+
+[[noreturn]] void reject(const char* step, char* message) {
+  const std::string text = fmt::format("LLVM failed to {}: {}", step, message);
+  LLVMDisposeMessage(message);
+  throw InternalError(text);
+}
+
+void check(LLVMErrorRef error, const char* step) {
+  if (!error) return;
+  char* message = LLVMGetErrorMessage(error);
+  const std::string text = fmt::format("LLVM failed to {}: {}", step, message);
+  LLVMDisposeErrorMessage(message);
+  throw InternalError(text);
+}
+
+void initialise_llvm() {
+  static const bool is_ready = LLVMInitializeNativeTarget() == 0 && LLVMInitializeNativeAsmPrinter() == 0;
+  ensure(is_ready, "LLVM has no code generator for this machine");
+}
+
+/// One for each thread, since a machine caches its subtarget without a lock.
+LLVMTargetMachineRef machine_for(const Target& target) {
+  using Machine = std::unique_ptr<LLVMOpaqueTargetMachine, void (*)(LLVMTargetMachineRef)>;
+  thread_local Machine machine(nullptr, LLVMDisposeTargetMachine);
+  thread_local std::string description;
+  if (machine && description == target.name + target.features) return machine.get();
+  initialise_llvm();
+  LLVMTargetRef backend = nullptr;
+  if (char* message = nullptr; LLVMGetTargetFromTriple(target.triple.c_str(), &backend, &message))
+    reject("find its target", message);
+  // This level with no IR passes runs as fast as O2 on our kernels, and compiles in half the time.
+  machine.reset(LLVMCreateTargetMachine(backend, target.triple.c_str(), target.name.c_str(), target.features.c_str(),
+                                        LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall));
+  description = target.name + target.features;
+  return machine.get();
+}
+
+LLVMOrcLLJITRef jit() {
+  static LLVMOrcLLJITRef instance = [] {
+    initialise_llvm();
+    LLVMOrcLLJITRef created = nullptr;
+    check(LLVMOrcCreateLLJIT(&created, nullptr), "start its linker");
+    LLVMOrcDefinitionGeneratorRef math = nullptr;
+    check(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&math, "libm.so.6", 0, nullptr, nullptr),
+          "open the math library");
+    LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(created), math);
+    return created;
+  }();
+  return instance;
+}
+
+}  // namespace
+
+std::string compile_object(const Schedule& schedule, const std::string& name, const Target& target) {
+  LLVMTargetMachineRef machine = machine_for(target);
+  IrWriter ir;
+  LLVMSetTarget(ir.module(), target.triple.c_str());
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+  LLVMSetModuleDataLayout(ir.module(), layout);
+  LLVMDisposeTargetData(layout);
+  schedule.write(ir, name);
+
+  // Code generation aborts the process on a malformed module; this makes that an exception.
+  char* message = nullptr;
+  if (LLVMVerifyModule(ir.module(), LLVMReturnStatusAction, &message)) reject("verify a kernel", message);
+  LLVMDisposeMessage(message);
+  LLVMMemoryBufferRef buffer = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine, ir.module(), LLVMObjectFile, &message, &buffer))
+    reject("compile a kernel", message);
+  std::string object(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  return object;
+}
+
+void load_object(std::string_view object) {
+  check(LLVMOrcLLJITAddObjectFile(jit(), LLVMOrcLLJITGetMainJITDylib(jit()),
+                                  LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")),
+        "load a kernel");
+}
+
+void* address_of(const std::string& name) {
+  LLVMOrcExecutorAddress address = 0;
+  check(LLVMOrcLLJITLookup(jit(), &address, name.c_str()), "link a kernel");
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): the linker speaks in integers.
+}
+
+}  // namespace piragua::cpu

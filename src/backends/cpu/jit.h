@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "backends/cpu/schedule.h"
+
+namespace piragua::cpu {
+
+/// A schedule's functions as an object file. Threads may call this at once.
+std::string compile_object(const Schedule& schedule, const std::string& name, const Target& target);
+
+/// Links an object file into this process, for good. The caller holds the kernel cache's lock.
+void load_object(std::string_view object);
+void* address_of(const std::string& name);
+
+}  // namespace piragua::cpu

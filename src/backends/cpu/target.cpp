@@ -1,0 +1,44 @@
+#include "backends/cpu/target.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace piragua::cpu {
+namespace {
+
+std::string taken(char* message) {
+  std::string text = message;
+  LLVMDisposeMessage(message);
+  return text;
+}
+
+Target detect() {
+  Target target{taken(LLVMGetDefaultTargetTriple()), taken(LLVMGetHostCPUName()), taken(LLVMGetHostCPUFeatures())};
+  const auto has = [&](const std::string& feature) {
+    return (target.features + ",").find("+" + feature + ",") != std::string::npos;
+  };
+  if (has("avx")) target.vector_bytes = has("avx512bw") ? 64 : 32;
+  if (has("avx512bw") || has("neon")) target.vector_registers = 32;
+
+  const char* cap = std::getenv("PIRAGUA_MAX_ISA");
+  if (!cap || *cap == '\0' || !has("sse2")) return target;
+  const std::string isa = cap;
+  require(isa == "sse2" || isa == "avx2" || isa == "avx512", "PIRAGUA_MAX_ISA must be sse2, avx2 or avx512, not '{}'",
+          isa);
+  if (isa == "sse2") return {target.triple, "x86-64", "", 16, 16};
+  if (isa == "avx2" && target.vector_bytes > 32) return {target.triple, "haswell", "", 32, 16};
+  return target;
+}
+
+}  // namespace
+
+const Target& host_target() {
+  static const Target target = detect();
+  return target;
+}
+
+}  // namespace piragua::cpu

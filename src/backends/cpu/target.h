@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace piragua::cpu {
+
+/// The processor that code is generated for.
+struct Target {
+  std::string triple, name, features;
+  int vector_bytes = 16;
+  int vector_registers = 16;
+};
+
+/// This machine. On x86-64, `PIRAGUA_MAX_ISA` (sse2, avx2 or avx512) caps the instructions that are used.
+const Target& host_target();
+
+}  // namespace piragua::cpu

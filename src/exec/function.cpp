@@ -1,0 +1,136 @@
+#include "exec/function.h"
+
+#include <algorithm>
+
+#include "base/fork_safe_mutex.h"
+#include "passes/passes.h"
+#include "runtime/counters.h"
+#include "runtime/thread_pool.h"
+
+namespace piragua {
+namespace {
+
+/// Bindings are cheap to make again; this only bounds their memory when sizes never repeat.
+constexpr std::size_t kMostBindings = 256;
+
+std::int64_t size_in(const Array& input) { return Scalar::load(DType::kInt64, input.data()).integer(); }
+
+void substitute_in(Shape& sizes, const std::map<int, Size>& replacements) {
+  for (Size& size : sizes) size = substitute_symbols(size, replacements);
+}
+
+}  // namespace
+
+BoundFunction::BoundFunction(std::shared_ptr<Executable> executable, Ints symbols)
+    : executable_(std::move(executable)), layouts_(executable_->result_layouts(symbols)), binding_{std::move(symbols)} {
+  const Ints& known = binding_.symbols;
+  for (const Slot& slot : executable_->program().slots) {
+    footprint_ += std::min<std::int64_t>(INT32_MAX, slot.bytes.evaluate([&](const Atom& atom) {
+      return atom.id < static_cast<int>(known.size()) ? known[atom.id] : 1;
+    }));
+  }
+}
+
+void BoundFunction::run(Inputs inputs, std::span<Array> results) const {
+  if (!is_ready_.load(std::memory_order_acquire)) {
+    const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
+    if (!is_ready_) binding_ = executable_->bind(binding_.symbols);
+    is_ready_.store(true, std::memory_order_release);
+  }
+  executable_->run(binding_, inputs, results);
+}
+
+Function::Description Function::describe(Inputs inputs, Types* types, std::vector<InputLayout>* layouts) const {
+  Description description;
+  const auto symbol_for = [&](std::int64_t value) {
+    description.symbols.push_back(value);
+    return types ? Size::symbol(static_cast<int>(description.symbols.size()) - 1) : Size();
+  };
+  const Values arguments = program_.block().arguments();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Array& input = *inputs[i];
+    const Shape& declared = arguments[i].shape();
+    const bool is_declared = options_.trusts_declared_sizes && static_cast<int>(declared.size()) == input.rank();
+    Dims order;
+    InputLayout layout{.is_dense = input.dense_order(order)};
+    Type type{input.dtype};
+    description.pattern.insert(description.pattern.end(), {static_cast<int>(input.dtype), input.rank()});
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      const bool is_fixed = is_declared && declared[axis].is(input.shape[axis]);
+      type.shape.push_back(is_fixed ? declared[axis] : symbol_for(input.shape[axis]));
+      // Of a view with gaps, only the strides 0 and 1 are worth compiling in.
+      const std::int64_t stride = input.strides[axis];
+      if (!layout.is_dense) layout.strides.push_back(stride <= 1 ? stride : symbol_for(stride));
+      description.pattern.insert(description.pattern.end(),
+                                 {is_fixed, layout.is_dense ? order[axis] : -1 - std::min<std::int64_t>(stride, 2)});
+    }
+    if (is_size(i)) type.contents = Shape{symbol_for(size_in(input))};
+    if (!types) continue;
+    if (layout.is_dense) layout.strides = dense_strides(type.shape, Ints(order.begin(), order.end()));
+    types->push_back(std::move(type));
+    layouts->push_back(std::move(layout));
+  }
+  return description;
+}
+
+Function::Variant Function::compile(Inputs inputs, const StageObserver& observe) const {
+  Types types;
+  std::vector<InputLayout> layouts;
+  const Description description = describe(inputs, &types, &layouts);
+  Variant variant{description.pattern};
+  for (;;) {
+    Symbols symbols;
+    for (const std::int64_t value : description.symbols) symbols.add(value);
+    Program specialised = specialise(program_, types, symbols);
+
+    const std::map<int, Size> equalities = symbols.equalities();
+    if (equalities.empty()) {
+      HostProgram host = run_pipeline(std::move(specialised), symbols, layouts, options_.results,
+                                      options_.mode == ExecutionMode::kFused, observe);
+      variant.guards.insert(variant.guards.end(), symbols.guards().begin(), symbols.guards().end());
+      const auto known = static_cast<int>(description.symbols.size());
+      variant.executable = std::make_shared<Executable>(std::move(host), known, symbols.count(), options_.mode);
+      return variant;
+    }
+    // Each round takes at least one symbol out of the inputs' types, so this ends.
+    for (const auto& [id, size] : equalities) variant.guards.push_back({Size::symbol(id) - size});
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      substitute_in(types[i].shape, equalities);
+      substitute_in(layouts[i].strides, equalities);
+      if (std::optional<Shape>& contents = types[i].contents) substitute_in(*contents, equalities);
+    }
+  }
+}
+
+std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs) {
+  const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
+  signature_.assign(1, thread_count());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Array& input = *inputs[i];
+    signature_.push_back(input.rank() * kDTypeCount + static_cast<int>(input.dtype));
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      signature_.push_back(input.shape[axis]);
+      signature_.push_back(input.strides[axis]);
+    }
+    if (is_size(i)) signature_.push_back(size_in(input));
+  }
+  if (const auto found = bound_.find(signature_); found != bound_.end()) return found->second;
+
+  Description description = describe(inputs);
+  auto variant = std::find_if(variants_.begin(), variants_.end(), [&](const Variant& candidate) {
+    return candidate.pattern == description.pattern &&
+           std::all_of(candidate.guards.begin(), candidate.guards.end(),
+                       [&](const Guard& guard) { return guard.holds(description.symbols); });
+  });
+  if (variant == variants_.end()) {
+    variant = variants_.insert(variants_.end(), compile(inputs, nullptr));
+    ++counters.programs_compiled;
+  }
+  if (bound_.size() >= kMostBindings) bound_.clear();
+  auto bound = std::make_shared<const BoundFunction>(variant->executable, std::move(description.symbols));
+  return bound_[signature_] = std::move(bound);
+}
+
+void Function::show_stages(Inputs inputs, const StageObserver& observe) const { compile(inputs, observe); }
+
+}  // namespace piragua

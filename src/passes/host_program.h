@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernel/kernel.h"
+#include "ops/call.h"
+
+namespace piragua {
+
+/// A place for one buffer, or one stack, while a program runs. The inputs come first, in order.
+struct Slot {
+  enum class Kind : std::uint8_t { kInput, kOutput, kTemporary };
+  Kind kind = Kind::kTemporary;
+  Size bytes;
+  bool is_stack = false;
+  /// The first and last step, counted through loop bodies too, during which it must hold its contents; -1 if unused.
+  int first_step = -1, last_step = -1;
+};
+
+/// Where a tensor's elements are. The offset and strides count elements.
+struct Place {
+  int slot = -1;
+  Shape strides;
+  Size offset;
+
+  Size address_of(const Shape& index) const;
+};
+
+/// Dense strides, with the axes in `order` from the outermost in memory to the innermost.
+Shape dense_strides(const Shape& shape, const Ints& order);
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    kLaunch,
+    kCopy,  // all of reads[0] to writes[0]
+    kCall,  // an external op from `reads` to `writes`
+    kLoop,  // `body`, while the bool in reads[0] is true
+  };
+  Kind kind = Kind::kLaunch;
+  std::vector<int> reads, writes;
+
+  /// Its buffers are slots, and its faults are the program's.
+  KernelInstance launch;
+
+  /// Without operands: the IR does not outlive compilation.
+  Call call;
+  Types read_types, write_types;
+  const OpInfo* origin = nullptr;
+  Location location;
+
+  std::vector<Step> body;
+
+  /// A copy that ends its block and gives an input or a carried value its new contents.
+  bool is_write_back = false;
+};
+
+/// All that runs for one call, on any device.
+struct HostProgram {
+  struct Result {
+    Type type;
+    /// In an output, or in an input that it views or has overwritten.
+    Place place;
+    /// The arguments that its gradient reaches; see `gradient_sources`.
+    std::uint64_t gradient_sources = 0;
+  };
+
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+  std::vector<Result> results;
+  std::vector<Fault> faults;
+};
+
+std::string to_text(const HostProgram& program);
+
+}  // namespace piragua

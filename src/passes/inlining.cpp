@@ -1,0 +1,125 @@
+#include "passes/inlining.h"
+
+#include <algorithm>
+
+#include "ops/element.h"
+
+namespace piragua {
+namespace {
+
+constexpr std::int64_t kMostUnrolledTerms = 16;
+/// Computing this much again is cheaper than a store and a load, provided that it reads no more than one buffer.
+constexpr int kCheap = 8;
+/// A single element is computed once for a whole kernel.
+constexpr int kCheapForOneElement = 64;
+/// These bound the recursion that builds an expression, and its size.
+constexpr int kDeepest = 48, kCostliest = 400;
+
+bool is_small(const Size& count) { return count.is_constant() && count.constant() <= kMostUnrolledTerms; }
+
+/// Runs an element rule on opaque operands, to see what it costs.
+class CostElement final : public Element {
+ public:
+  using Element::Element;
+
+  Expr part_at(int operand, const Shape& /*position*/, Expr /*predicate*/, int /*part*/) override {
+    return exprs.load(operand, 0, compute_dtype(real_dtype(op[operand].dtype())));
+  }
+  Expr check(Expr holds, Expr culprit, Fault /*fault*/) override { return exprs.check(0, holds, culprit); }
+};
+
+int own_cost(const Call& call, const Type& type) {
+  Shape index = type.shape;
+  if (call.def->rules.reduced) {
+    const Shape reduced = call.def->rules.reduced(call);
+    index.insert(index.end(), reduced.begin(), reduced.end());
+  }
+  for (std::size_t axis = 0; axis < index.size(); ++axis) index[axis] = Size::axis(static_cast<int>(axis), index[axis]);
+  ExprPool exprs;
+  CostElement element(call, type, index, exprs);
+  call.def->rules.element(element);
+  int cost = 0;
+  for (const Node& node : exprs.nodes()) cost += cost_of(node.op);
+  return cost;
+}
+
+bool rereads(const Operation& op) {
+  return op.has(kContraction) || (rules_of(op).rereads && rules_of(op).rereads(Call(op)));
+}
+
+}  // namespace
+
+int cost_of(ScalarOp op) {
+  if (op <= ScalarOp::kLoad) return 0;
+  if (op >= ScalarOp::kPow) return 24;
+  return op == ScalarOp::kDiv || op == ScalarOp::kRem || op == ScalarOp::kSqrt || op >= ScalarOp::kFromFloat16 ? 9 : 1;
+}
+
+bool is_matrix_product(const Operation& op) {
+  if (!op.has(kContraction) || !is_float(op.result().dtype()) || op.result().rank() == 0) return false;
+  const Call call(op);
+  const Ints a_labels = call.ints("a_labels");
+  const Size terms = product(rules_of(op).reduced(call));
+  return std::find(a_labels.begin(), a_labels.end(), op.result().rank() - 1) == a_labels.end() &&
+         !op.result().dim(-1).is(1) && !terms.is(0) && !terms.is(1);
+}
+
+Shape looped_extents(const Operation& op) {
+  if (!rules_of(op).reduced) return {};
+  const Shape extents = rules_of(op).reduced(Call(op));
+  return is_small(product(extents)) && !is_matrix_product(op) ? Shape() : extents;
+}
+
+bool is_update(const Operation& op) {
+  return rules_of(op).destination && !(rules_of(op).element && is_small(op.result().numel()));
+}
+
+InliningPolicy::InliningPolicy(const Block& program) { count_reads(program); }
+
+void InliningPolicy::count_reads(const Block& block) {
+  const std::vector<Operation*> operations = block.operations();
+  std::for_each(operations.rbegin(), operations.rend(), [&](const Operation* op) {
+    for (const Region& region : op->regions()) count_reads(*region);
+    // An index map is never stored for its own sake, so its readers count as its operand's.
+    const int each = op->has(kIndexMap) ? read_counts_[op->result()] : 1;
+    const Values& operands = op->operands();
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      if (i > 0 && operands[i] == operands[i - 1]) continue;
+      const bool is_repeated = operands[i].block() != &block || ((i == 0 || op->has(kContraction)) && rereads(*op));
+      int& count = read_counts_[operands[i]];
+      count = std::min(2, count + (is_repeated ? 2 : each));
+    }
+  });
+}
+
+bool InliningPolicy::should_store(const Operation& op) {
+  if (!looped_extents(op).empty()) return true;
+  const Call call(op);
+  const Value result = op.result();
+  Cost cost{own_cost(call, result.type())};
+  const bool is_spread = op.has(kIndexMap) && rereads(op);
+  for (const Value operand : op.operands()) {
+    const auto found = inlined_.find(operand);
+    const Cost part = found != inlined_.end() ? found->second : Cost{0, 0, {operand}};
+    // What is computed from one element is hoisted out of the kernel's loops.
+    if (!operand.numel().is(1) || result.numel().is(1)) cost.operations += part.operations;
+    cost.depth = std::max(cost.depth, part.depth + 1);
+    for (const Value read : part.reads) {
+      if (!is_spread && cost.reads.size() < 2 &&
+          std::find(cost.reads.begin(), cost.reads.end(), read) == cost.reads.end()) {
+        cost.reads.push_back(read);
+      }
+    }
+  }
+  if (rules_of(op).reduced)
+    cost.operations = (cost.operations + 1) * static_cast<int>(product(rules_of(op).reduced(call)).constant());
+
+  const bool is_cheap = result.numel().is(1) ? cost.operations <= kCheapForOneElement
+                                             : cost.operations <= kCheap && cost.reads.size() <= 1;
+  const bool is_shared = read_counts_[result] > 1 && !op.has(kIndexMap | kSource);
+  if ((is_shared && !is_cheap) || cost.depth > kDeepest || cost.operations > kCostliest) return true;
+  inlined_[result] = std::move(cost);
+  return false;
+}
+
+}  // namespace piragua

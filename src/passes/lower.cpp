@@ -1,0 +1,316 @@
+#include "passes/lower.h"
+
+#include <algorithm>
+
+#include "ops/vocabulary.h"
+#include "passes/fusion.h"
+#include "passes/inlining.h"
+
+namespace piragua {
+namespace {
+
+Shape row_major(const Shape& shape) { return dense_strides(shape, all_axes(static_cast<int>(shape.size()))); }
+
+/// Whether two sets of strides give the same addresses.
+bool same_strides(const Shape& shape, const Shape& a, const Shape& b) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!shape[axis].is(1) && a[axis] != b[axis]) return false;
+  }
+  return true;
+}
+
+Step copy_step(int from, int to, bool is_write_back = false) {
+  return {.kind = Step::Kind::kCopy, .reads = {from}, .writes = {to}, .is_write_back = is_write_back};
+}
+
+class Lowering {
+ public:
+  Lowering(const Program& program, const std::vector<InputLayout>& inputs, bool fuses)
+      : top_(program.block()), inputs_(inputs), fuses_(fuses), policy_(top_) {}
+
+  HostProgram run(const std::vector<ResultPolicy>& policies) {
+    const Values arguments = top_.arguments();
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      stored_.add(arguments[i], {add_slot(arguments[i].type(), Slot::Kind::kInput), inputs_[i].strides});
+    }
+    Fuser& fuser = open(top_);
+
+    // Each result is reserved its slot beforehand, so that it is stored by the kernel that first computes it.
+    const Values& results = top_.yielded();
+    std::vector<std::optional<Place>> targets(results.size());
+    std::vector<int> overwritten(results.size(), -1);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const int input = policies[i].overwrites;
+      const Type type = results[i].type().without_contents();
+      if (input >= 0 && inputs_[input].is_dense && arguments[input].type().without_contents() == type) {
+        overwritten[i] = input;
+        if (results[i] != arguments[input])
+          targets[i] = reserve(results[i], {add_slot(type), inputs_[input].strides}, top_);
+      } else if (policies[i].layout != ResultPolicy::Layout::kView) {
+        const bool is_free = policies[i].layout == ResultPolicy::Layout::kAnyOrder;
+        targets[i] =
+            reserve(results[i], {add_slot(type, Slot::Kind::kOutput), is_free ? Shape() : row_major(type.shape)}, top_);
+      }
+    }
+    lower_block(top_);
+
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!targets[i] && overwritten[i] < 0) targets[i] = view_of_input(results[i]);
+      if (!targets[i] && overwritten[i] < 0) targets[i] = {add_slot(results[i].type(), Slot::Kind::kOutput)};
+      const bool is_placed = !targets[i] || program_.slots[targets[i]->slot].kind == Slot::Kind::kInput;
+      if (!is_placed) targets[i] = deliver(results[i], *targets[i], top_);
+      program_.results.push_back(
+          {results[i].type(), overwritten[i] < 0 ? *targets[i] : *stored_.find(arguments[overwritten[i]])});
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (overwritten[i] >= 0 && targets[i]) fuser.add(copy_step(targets[i]->slot, overwritten[i], true));
+    }
+    program_.steps = fuser.finish(program_.faults);
+    return std::move(program_);
+  }
+
+ private:
+  int add_slot(const Type& type, Slot::Kind kind = Slot::Kind::kTemporary) {
+    program_.slots.push_back({kind, type.is_stack() ? 0 : type.numel() * size_of(type.dtype), type.is_stack()});
+    is_read_.push_back(kind != Slot::Kind::kTemporary);
+    return static_cast<int>(program_.slots.size()) - 1;
+  }
+
+  Place row_major_place(const Type& type) { return {add_slot(type), row_major(type.shape)}; }
+
+  Fuser& open(const Block& block) { return *(fusers_[&block] = std::make_unique<Fuser>(stored_, is_read_, fuses_)); }
+
+  /// Asks that a value be computed straight into `place`, whose strides may be left open.
+  Place reserve(Value value, Place place, const Block& block) {
+    if (value.block() == &block) reserved_.try_emplace(value, place);
+    is_read_[place.slot] = true;
+    return place;
+  }
+
+  /// Makes sure that `place` holds the value: it does already if the reservation was honoured.
+  Place deliver(Value value, Place place, const Block& block) {
+    const Place* stored = stored_.find(value);
+    if (stored && stored->slot == place.slot) return *stored;
+    is_read_[place.slot] = true;
+    if (!value.type().is_stack())
+      return add_root({.value = value, .extents = value.shape(), .place = std::move(place)}, block);
+    fusers_.at(&block)->add(copy_step(stored->slot, place.slot));
+    return place;
+  }
+
+  Place add_root(Root root, const Block& block) {
+    root.known = stored_.count();
+    const bool has_strides = static_cast<int>(root.place.strides.size()) == root.value.rank();
+    root.order =
+        has_strides && root.kind == Root::Kind::kPointwise ? order_of(root.place.strides) : memory_order(root, stored_);
+    if (!has_strides) {
+      Ints kept = root.order;
+      std::erase_if(kept, [&](std::int64_t axis) { return axis >= root.value.rank(); });
+      root.place.strides = dense_strides(root.value.shape(), kept);
+    }
+    Place place = root.place;
+    fusers_.at(&block)->add(std::move(root));
+    return place;
+  }
+
+  static Ints order_of(const Shape& strides) {
+    Ints order = all_axes(static_cast<int>(strides.size()));
+    const auto estimate = [&](std::int64_t axis) {
+      return strides[axis].evaluate([](const Atom&) -> std::int64_t { return 2; });
+    };
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::int64_t a, std::int64_t b) { return estimate(a) > estimate(b); });
+    return order;
+  }
+
+  /// Computes a value in its own block, which keeps it out of the loops that only use it.
+  void store(Value value, Root root) {
+    const auto reserved = reserved_.find(value);
+    root.value = value;
+    if (reserved != reserved_.end()) {
+      root.place = reserved->second;
+    } else {
+      root.place.slot = add_slot(value.type());
+    }
+    stored_.add(value, add_root(std::move(root), *value.block()));
+    policy_.note_stored(value);
+  }
+
+  void ensure_stored(Value value) {
+    if (!stored_.find(value)) store(value, {.extents = value.shape()});
+  }
+
+  /// The load that reads a value, if that is all it takes and the address is linear in every axis.
+  std::optional<Place> as_strided(Value value) {
+    std::vector<Fault> faults;
+    Tracer tracer(stored_, faults);
+    Expr element = tracer.value_at(value, axis_variables(value.shape()));
+    if (is_half(value.dtype())) element = to_storage(element, value.dtype());
+    const Node& load = element.node();
+    if (load.op != ScalarOp::kLoad || load.operands[0] >= 0) return std::nullopt;
+    const Size address = is_complex(value.dtype()) ? floor_div(load.index, 2) : load.index;
+    Place place{load.slot};
+    for (int axis = 0; axis < value.rank(); ++axis) {
+      const std::optional<Size> stride = address.stride_of(axis);
+      if (!stride) return std::nullopt;
+      place.strides.push_back(*stride);
+    }
+    place.offset = address - place.address_of(axis_variables(value.shape()));
+    return place;
+  }
+
+  std::optional<Place> view_of_input(Value value) {
+    Value base = value;
+    while (base.definer() && base.definer()->has(kIndexMap)) base = base.definer()->operand(0);
+    std::optional<Place> place = base.definer() ? std::nullopt : as_strided(value);
+    if (!place || program_.slots[place->slot].kind != Slot::Kind::kInput) return std::nullopt;
+    return std::all_of(place->strides.begin(), place->strides.end(), provably_non_negative) ? place : std::nullopt;
+  }
+
+  /// The matrix kernel reads its first operand in place, so this stores as little as makes it a strided view.
+  void make_strided(Value value) {
+    if (stored_.find(value)) return;
+    if (value.definer()->has(kIndexMap)) {
+      // A padded copy is computed from scratch, so what it pads need not be stored as well.
+      if (!has_predicate(*value.definer())) make_strided(value.definer()->operand(0));
+      if (as_strided(value)) return;
+    }
+    ensure_stored(value);
+  }
+
+  bool has_predicate(const Operation& map) {
+    StoredValues only_operand;
+    only_operand.add(map.operand(0), {0, row_major(map.operand(0).shape())});
+    std::vector<Fault> faults;
+    Tracer tracer(only_operand, faults);
+    const Node& element = tracer.value_at(map.result(), axis_variables(map.result().shape())).node();
+    return element.op != ScalarOp::kLoad || element.operands[0] >= 0;
+  }
+
+  void lower_block(const Block& block) {
+    for (const Operation* op : block.operations()) {
+      if (op->has(kTerminator)) continue;
+      if (op->has(kLoop)) {
+        lower_loop(*op);
+      } else if (rules_of(*op).run) {
+        lower_call(*op);
+      } else if (is_update(*op)) {
+        lower_update(*op);
+      } else {
+        lower_primitive(*op);
+      }
+    }
+  }
+
+  void lower_primitive(const Operation& op) {
+    const Value value = op.result();
+    const bool is_wanted = reserved_.contains(value) || (!fuses_ && !op.has(kSource));
+    if (!policy_.should_store(op) && !is_wanted) return;
+    Root root{.extents = value.shape()};
+    const Shape looped = looped_extents(op);
+    root.extents.insert(root.extents.end(), looped.begin(), looped.end());
+    if (!looped.empty()) root.kind = is_matrix_product(op) ? Root::Kind::kContraction : Root::Kind::kReduction;
+    if (root.kind == Root::Kind::kContraction) make_strided(op.operand(0));
+    store(value, std::move(root));
+  }
+
+  /// The base is copied first; planning memory removes the copy if nothing else needs the base.
+  void lower_update(const Operation& op) {
+    const Value base = op.operand(0), value = op.result();
+    const auto reserved = reserved_.find(value);
+    Place place = reserved != reserved_.end() ? reserved->second : Place{add_slot(value.type())};
+    is_read_[place.slot] = true;
+    const bool is_open = static_cast<int>(place.strides.size()) != value.rank();
+    Root root{Root::Kind::kUpdate, value, op.operand(1).shape()};
+
+    const Place* source = stored_.find(base);
+    const bool is_dense =
+        source && (source->slot >= static_cast<int>(inputs_.size()) || inputs_[source->slot].is_dense);
+    if (is_dense && (is_open || same_strides(value.shape(), place.strides, source->strides))) {
+      place.strides = source->strides;
+      fusers_.at(op.block())->add(copy_step(source->slot, place.slot));
+    } else if (!source && base.definer()->has(kUndefined)) {
+      // A concatenation takes the order of its first part.
+      const Root part{.value = op.operand(1), .extents = root.extents, .known = stored_.count()};
+      if (is_open) place.strides = dense_strides(value.shape(), memory_order(part, stored_));
+    } else {
+      place = deliver(base, place, *op.block());
+    }
+    root.place = place;
+    root.known = stored_.count();
+    // Where writes may collide, their order is part of the result.
+    root.order = rules_of(op).combine ? all_axes(static_cast<int>(root.extents.size())) : order_of(place.strides);
+    fusers_.at(op.block())->add(std::move(root));
+    stored_.add(value, place);
+  }
+
+  void lower_call(const Operation& op) {
+    Step step{.kind = Step::Kind::kCall,
+              .call = Call(op),
+              .read_types = types_of(op.operands()),
+              .write_types = types_of(op.results()),
+              .origin = op.origin ? op.origin : &op.info(),
+              .location = op.location};
+    step.call.operands.clear();
+    for (const Value operand : op.operands()) {
+      const Place* place = stored_.find(operand);
+      const bool is_ready = place && same_strides(operand.shape(), place->strides, row_major(operand.shape()));
+      step.reads.push_back(is_ready ? place->slot
+                                    : deliver(operand, row_major_place(operand.type()), *op.block()).slot);
+    }
+    for (const Value result : op.results()) {
+      stored_.add(result, row_major_place(result.type()));
+      step.writes.push_back(stored_.find(result)->slot);
+    }
+    fusers_.at(op.block())->add(std::move(step), op.has(kBindsSizes | kEffect));
+  }
+
+  /// The condition and each carried value have one slot for the whole loop, which then holds the result.
+  void lower_loop(const Operation& op) {
+    const Block& body = op.body();
+    const Values &next = body.yielded(), arguments = body.arguments();
+    Step step{.kind = Step::Kind::kLoop};
+    std::vector<Place> carried, staged;
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      const Value initial = op.operands()[i];
+      carried.push_back(deliver(initial, row_major_place(initial.type()), *op.block()));
+      step.reads.push_back(carried[i].slot);
+      if (i > 0) stored_.add(arguments[i - 1], carried[i]);
+      // New contents wait in a slot of their own, since the old ones may still be needed.
+      const bool is_unchanged = i > 0 && next[i] == arguments[i - 1];
+      staged.push_back(is_unchanged ? Place() : reserve(next[i], row_major_place(next[i].type()), body));
+    }
+    step.writes = step.reads;
+
+    Fuser& inside = open(body);
+    lower_block(body);
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      if (staged[i].slot >= 0) deliver(next[i], staged[i], body);
+    }
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      if (staged[i].slot >= 0) inside.add(copy_step(staged[i].slot, carried[i].slot, true));
+    }
+    step.body = inside.finish(program_.faults);
+    fusers_.at(op.block())->add(std::move(step));
+    for (int i = 0; i < op.result_count(); ++i) stored_.add(op.result(i), carried[i + 1]);
+  }
+
+  const Block& top_;
+  const std::vector<InputLayout>& inputs_;
+  bool fuses_;
+  InliningPolicy policy_;
+  HostProgram program_;
+  StoredValues stored_;
+  std::vector<bool> is_read_;
+  std::unordered_map<Value, Place, ValueHash> reserved_;
+  std::unordered_map<const Block*, std::unique_ptr<Fuser>> fusers_;
+};
+
+}  // namespace
+
+HostProgram lower(const Program& program, const std::vector<InputLayout>& inputs,
+                  const std::vector<ResultPolicy>& results, bool fuses) {
+  return Lowering(program, inputs, fuses).run(results);
+}
+
+}  // namespace piragua

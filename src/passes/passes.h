@@ -1,0 +1,25 @@
+#pragma once
+
+// The passes from a pure program to primitives, in the order in which they run.
+
+#include "ir/ir.h"
+#include "ops/symbols.h"
+
+namespace piragua {
+
+/// Runs every type rule again from the types of the real inputs, which is where a user's faults come to light. Halves
+/// are widened around each op that the user wrote, so that they round there and nowhere else. Composites that have no
+/// gradient rule are decomposed on the way, so that every op that remains can be differentiated.
+Program specialise(const Program& program, const Types& arguments, Symbols& symbols);
+
+/// Replaces each `grad` op by its backward pass. Results that the caller has saved are then used, not computed again.
+void expand_gradients(Program& program, Symbols& symbols);
+
+/// Leaves only primitives, with complex arithmetic in terms of its parts.
+Program decompose(const Program& program, Symbols& symbols);
+
+/// Applies the ops' own `simplify` rules, replaces integer tensors by their known contents, merges equal operations
+/// and erases dead ones. It must follow `expand_gradients`, which tells equal values apart.
+void simplify(Program& program, Symbols& symbols);
+
+}  // namespace piragua

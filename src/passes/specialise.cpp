@@ -1,0 +1,74 @@
+// Specialising and decomposing both emit a program again, through builders that inline different ops.
+#include <algorithm>
+
+#include "ops/builder.h"
+#include "ops/vocabulary.h"
+#include "passes/passes.h"
+
+namespace piragua {
+namespace {
+
+Values emit_widened(Call call) {
+  Builder& builder = Builder::current();
+  const bool has_half =
+      std::any_of(call.operands.begin(), call.operands.end(), [](Value v) { return is_half(v.dtype()); });
+  if (!has_half || call.def->has(kKeepsHalves) || !call.def->rules.decompose) return builder.emit(std::move(call));
+  const Types types = infer_types(call);
+  for (Value& operand : call.operands) operand = cast(operand, compute_dtype(operand.dtype()));
+  Values results = builder.emit(std::move(call));
+  for (std::size_t i = 0; i < results.size(); ++i) results[i] = cast(results[i], types[i].dtype);
+  return results;
+}
+
+void replay(const Block& source, const Types& arguments, ValueMap& map) {
+  Builder& builder = Builder::current();
+  const Values old_arguments = source.arguments();
+  for (std::size_t i = 0; i < arguments.size(); ++i) map[old_arguments[i]] = builder.block().add_argument(arguments[i]);
+
+  for (const Operation* op : source.operations()) {
+    builder.stand_in_for(*op);
+    Call call(*op);
+    for (Value& operand : call.operands) operand = map.at(operand);
+    Values results;
+    if (op->has(kLoop)) {
+      Region body = std::make_unique<Block>(&builder.block());
+      Types carried;
+      for (const Value initial : call.tensors("initial")) carried.push_back(initial.type().without_contents());
+      {
+        const Builder inside(*body);
+        replay(op->body(), carried, map);
+      }
+      results = builder.emit(std::move(call), std::move(body));
+    } else {
+      results = emit_widened(std::move(call));
+    }
+    if (static_cast<int>(results.size()) != op->result_count()) {
+      Error error(ErrorKind::kValue, fmt::format("it has {} results for these inputs, but had {} for the declared ones",
+                                                 results.size(), op->result_count()));
+      error.set_op(op->name());
+      error.set_location(op->location);
+      throw error;
+    }
+    for (int i = 0; i < op->result_count(); ++i) map[op->result(i)] = results[i];
+  }
+}
+
+Program replayed(const Program& program, const Types& arguments, Symbols& symbols, Builder::Inlining inlining) {
+  Program result;
+  const Builder builder(result.block(), symbols, inlining);
+  ValueMap map;
+  replay(program.block(), arguments, map);
+  return result;
+}
+
+}  // namespace
+
+Program specialise(const Program& program, const Types& arguments, Symbols& symbols) {
+  return replayed(program, arguments, symbols, Builder::Inlining::kUnlessGradientRule);
+}
+
+Program decompose(const Program& program, Symbols& symbols) {
+  return replayed(program, types_of(program.block().arguments()), symbols, Builder::Inlining::kAll);
+}
+
+}  // namespace piragua

@@ -1,0 +1,69 @@
+#pragma once
+
+// The Python objects behind tensors, values and programs.
+
+#include <nanobind/nanobind.h>
+
+#include "api/static_program.h"
+#include "api/tensor.h"
+
+namespace piragua::python {
+
+namespace nb = nanobind;
+
+struct PyTensor {
+  Tensor tensor;
+};
+
+struct PyProgram {
+  std::shared_ptr<StaticProgram> program = std::make_shared<StaticProgram>();
+};
+
+/// The Python program object is in the value's `__dict__`, where the garbage collector sees it.
+struct PyValue {
+  std::shared_ptr<StaticProgram> program;
+  Value value;
+};
+
+/// Null if the object is something else.
+const Tensor* as_tensor(nb::handle object);
+const PyValue* as_value(nb::handle object);
+
+/// None for null.
+nb::object wrap(Tensor tensor);
+/// The one object for a value of `program`.
+nb::object wrap(nb::handle program, Value value);
+
+/// The program that ops are appended to; null in eager mode.
+nb::handle building();
+
+/// The innermost Python frame outside the package.
+Location user_location();
+
+// Conversions.
+/// Copies anything that has the buffer protocol.
+Array to_array(nb::handle array);
+/// Shares the buffer if nothing else does and it is row-major.
+nb::object to_numpy(Array array);
+DType to_dtype(nb::handle dtype);
+/// Python and NumPy numbers.
+std::optional<Scalar> to_scalar(nb::handle object);
+DType& default_dtype();
+std::string class_name(nb::handle object);
+
+/// The generic entry. `arguments` has one for each parameter, or null for one that is left out.
+nb::object call_op(const OpDef& op, std::span<PyObject* const> arguments);
+
+/// The arithmetic and comparison operators, which Tensor and Value share.
+const PyType_Slot* operator_slots();
+
+void bind_dtypes(nb::module_& module);
+void bind_ops(nb::module_& module);
+void bind_tensor(nb::module_& module);
+void bind_program(nb::module_& module);
+void bind_executor(nb::module_& module);
+
+/// Sets the Python error for the exception that is being handled.
+void raise_current_exception();
+
+}  // namespace piragua::python

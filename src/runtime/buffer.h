@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace piragua {
+
+inline constexpr std::size_t kBufferAlignment = 64;
+
+/// A shared handle on aligned, uninitialised memory from the caching allocator.
+class Buffer {
+ public:
+  Buffer() = default;
+  /// Raises MemoryError if the bytes cannot be had.
+  explicit Buffer(std::int64_t bytes);
+  Buffer(const Buffer& other) : header_(other.header_) {
+    if (header_) header_->references.fetch_add(1, std::memory_order_relaxed);
+  }
+  Buffer(Buffer&& other) noexcept : header_(std::exchange(other.header_, nullptr)) {}
+  Buffer& operator=(Buffer other) noexcept {
+    std::swap(header_, other.header_);
+    return *this;
+  }
+  ~Buffer() {
+    if (header_ && header_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) release(header_);
+  }
+
+  explicit operator bool() const { return header_ != nullptr; }
+  bool operator==(const Buffer&) const = default;
+  char* data() const { return reinterpret_cast<char*>(header_) + kBufferAlignment; }
+  bool is_shared() const { return header_->references.load(std::memory_order_acquire) > 1; }
+
+  /// Counts the in-place writes, so that backward can tell that what it saved has changed.
+  std::uint32_t& version() const { return header_->version; }
+  /// Counts those of them that autograd recorded, which leave the history of other views behind.
+  std::uint32_t& recorded_version() const { return header_->recorded_version; }
+
+  struct Header {
+    std::atomic<std::int32_t> references{1};
+    std::uint32_t version = 0;
+    std::uint32_t recorded_version = 0;
+    int size_class = 0;
+    Header* next_free = nullptr;
+  };
+
+ private:
+  static void release(Header* header);
+  Header* header_ = nullptr;
+};
+
+}  // namespace piragua

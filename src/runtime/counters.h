@@ -1,0 +1,22 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace piragua {
+
+/// Totals for this process. Tests assert on these instead of on clocks.
+struct Counters {
+  std::atomic<std::int64_t> programs_compiled{0};
+  std::atomic<std::int64_t> kernels_compiled{0};
+  /// Read from the cache on disk.
+  std::atomic<std::int64_t> kernels_loaded{0};
+  std::atomic<std::int64_t> kernels_launched{0};
+  /// Buffers that the allocator could not serve from its cache.
+  std::atomic<std::int64_t> system_allocations{0};
+  std::atomic<std::int64_t> bytes_in_use{0};
+};
+
+inline constinit Counters counters;
+
+}  // namespace piragua

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace piragua {
+
+/// The threads that a parallel job uses, the caller's among them. It starts as the fewest of the CPUs that the process
+/// may run on, its cgroup's quota and `OMP_NUM_THREADS`.
+int thread_count();
+void set_thread_count(int count);
+
+/// The CPUs that the quotas of a cgroup and of its ancestors allow, rounded up; 0 if there is no quota.
+int cgroup_cpu_limit(const std::filesystem::path& membership_file, const std::filesystem::path& mount);
+
+using PartFunction = void (*)(void* context, int part, int parts);
+
+/// Calls `function` for each of at most `most_parts` parts, and returns when all are done. Part p goes to the same
+/// thread every time, so it finds its data in that core's cache. While another caller has the pool, there is one part.
+/// `function` must not throw.
+void run_in_parts(int most_parts, PartFunction function, void* context);
+
+template <class Function>
+void run_in_parts(int most_parts, Function function) {
+  run_in_parts(
+      most_parts, [](void* context, int part, int parts) { (*static_cast<Function*>(context))(part, parts); },
+      &function);
+}
+
+}  // namespace piragua
