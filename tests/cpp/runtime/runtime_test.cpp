@@ -1,0 +1,198 @@
+#include <atomic>
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+#include "exec/arena.h"
+#include "runtime/buffer.h"
+#include "runtime/stack.h"
+#include "runtime/thread_pool.h"
+#include "support.h"
+
+namespace piragua {
+namespace {
+
+Slot temporary(int first_step, int last_step) { return {.first_step = first_step, .last_step = last_step}; }
+
+TEST(Arena, SlotsThatAreLiveTogetherNeverOverlap) {
+  for (int seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    std::vector<Slot> slots;
+    Ints bytes, offsets;
+    for (int count = dice.between(1, 40); count > 0; --count) {
+      const int first = dice.between(0, 20);
+      slots.push_back(temporary(first, first + dice.between(0, 6)));
+      bytes.push_back(dice.between(0, 1) == 0 ? dice.between(0, 4) * std::int64_t{64} : dice.between(1, 2000));
+    }
+    const std::int64_t total = assign_offsets(slots, bytes, offsets);
+    for (std::size_t a = 0; a < slots.size(); ++a) {
+      ASSERT_TRUE(offsets[a] >= 0 && offsets[a] % kBufferAlignment == 0 && offsets[a] + bytes[a] <= total) << seed;
+      for (std::size_t b = 0; b < a; ++b) {
+        const bool meet = slots[a].first_step <= slots[b].last_step && slots[b].first_step <= slots[a].last_step;
+        const bool overlap = offsets[a] < offsets[b] + bytes[b] && offsets[b] < offsets[a] + bytes[a];
+        ASSERT_FALSE(meet && overlap) << "seed " << seed << ", slots " << a << " and " << b;
+      }
+    }
+  }
+}
+
+TEST(Arena, AChainNeedsRoomForTwoLinks) {
+  std::vector<Slot> slots(10);
+  for (int step = 0; step < 10; ++step) slots[step] = temporary(step, step + 1);
+  Ints offsets;
+  EXPECT_EQ(assign_offsets(slots, Ints(10, 1000), offsets), 2 * 1024);
+}
+
+TEST(Arena, HoldsOnlyUsedTemporariesOfKnownSize) {
+  std::vector<Slot> slots{temporary(0, 1), temporary(0, 1), temporary(-1, -1), temporary(0, 1)};
+  slots[0].kind = Slot::Kind::kOutput;
+  slots[1].is_stack = true;
+  Ints offsets;
+  EXPECT_EQ(assign_offsets(slots, {8, 8, 8, -1}, offsets), 0);
+  EXPECT_EQ(offsets, Ints(4, -1));
+}
+
+/// From the bottom to the top.
+std::vector<std::string> entries_of(const Stack& stack) {
+  std::vector<std::string> entries;
+  for (std::size_t depth = stack.size(); depth-- > 0;) {
+    entries.emplace_back(stack.bytes_at(depth).begin(), stack.bytes_at(depth).end());
+  }
+  return entries;
+}
+
+TEST(Stack, EveryVersionStaysWhole) {
+  Dice dice(0);
+  std::vector<Stack> versions(1);
+  std::vector<std::vector<std::string>> models(1);
+  for (int step = 0; step < 500; ++step) {
+    const int from = dice.between(std::max(0, step - 3), step);
+    std::vector<std::string> model = models[from];
+    if (dice.between(0, 2) == 0) {
+      versions.push_back(versions[from].popped());
+      if (!model.empty()) model.pop_back();
+    } else {
+      model.emplace_back(dice.between(0, 5), static_cast<char>('a' + step % 26));
+      versions.push_back(versions[from].pushed(model.back()));
+    }
+    models.push_back(std::move(model));
+  }
+  for (std::size_t i = 0; i < versions.size(); ++i) ASSERT_EQ(entries_of(versions[i]), models[i]) << i;
+}
+
+TEST(Stack, HoldsStacks) {
+  const Stack one = Stack().pushed(std::string("a")), two = one.pushed(std::string("b"));
+  const Stack outer = Stack().pushed(one).pushed(two), branch = outer.popped().pushed(Stack());
+  EXPECT_EQ(entries_of(outer.stack_at(0)), entries_of(two));
+  EXPECT_EQ(branch.stack_at(0).size(), 0U);
+  EXPECT_EQ(entries_of(branch.stack_at(1)), std::vector<std::string>{"a"});
+  EXPECT_EQ(Stack().popped().size(), 0U);
+}
+
+class Cgroup : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::string pattern = testing::TempDir() + "piragua-cgroup-XXXXXX";
+    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
+    root_ = pattern;
+  }
+  void TearDown() override { std::filesystem::remove_all(root_); }
+
+  void write(const std::string& name, const std::string& text) const {
+    std::filesystem::create_directories((root_ / name).parent_path());
+    std::ofstream(root_ / name) << text << '\n';
+  }
+  int limit() const { return cgroup_cpu_limit(root_ / "membership", root_); }
+
+ private:
+  std::filesystem::path root_;
+};
+
+TEST_F(Cgroup, Version2TakesTheTightestAncestorAndRoundsUp) {
+  write("membership", "0::/outer/inner");
+  write("outer/inner/cpu.max", "max 100000");
+  EXPECT_EQ(limit(), 0);
+  write("outer/inner/cpu.max", "450000 100000");
+  EXPECT_EQ(limit(), 5);
+  write("outer/cpu.max", "200000 100000");
+  write("sibling/cpu.max", "100000 100000");
+  EXPECT_EQ(limit(), 2);
+}
+
+TEST_F(Cgroup, Version1ReadsOnlyTheCpuController) {
+  write("membership", "5:cpuset:/job\n4:cpu,cpuacct:/job");
+  write("cpuset/job/cpu.max", "100000 100000");
+  write("cpu,cpuacct/job/cpu.cfs_period_us", "100000");
+  write("cpu,cpuacct/job/cpu.cfs_quota_us", "-1");
+  EXPECT_EQ(limit(), 0);
+  write("cpu,cpuacct/job/cpu.cfs_quota_us", "250000");
+  EXPECT_EQ(limit(), 3);
+}
+
+TEST_F(Cgroup, AContainerSeesItsQuotaAtTheMount) {
+  write("membership", "0::/a/path/of/the/host");
+  write("cpu.max", "50000 100000");
+  EXPECT_EQ(limit(), 1);
+}
+
+TEST_F(Cgroup, MissingOrGarbledFilesSetNoLimit) {
+  EXPECT_EQ(limit(), 0);
+  write("membership", "nonsense\n0::/");
+  write("cpu.max", "100000 0");
+  EXPECT_EQ(limit(), 0);
+}
+
+class Pool : public testing::Test {
+ protected:
+  void SetUp() override { set_thread_count(kThreads); }
+  void TearDown() override { set_thread_count(usual_count_); }
+
+  /// The number of parts that a job had, or -1 unless each ran exactly once.
+  static int run_job(int most_parts) {
+    std::array<std::atomic<int>, kThreads> runs{};
+    std::atomic<int> count = 0;
+    run_in_parts(most_parts, [&](int part, int parts) {
+      ++runs.at(part);
+      count = parts;
+    });
+    for (int part = 0; part < kThreads; ++part) {
+      if (runs[part] != (part < count ? 1 : 0)) return -1;
+    }
+    return count;
+  }
+
+  static constexpr int kThreads = 4;
+
+ private:
+  int usual_count_ = thread_count();
+};
+
+TEST_F(Pool, RunsEveryPartOnce) {
+  for (int job = 0; job < 300; ++job) ASSERT_EQ(run_job(1 + job % 6), std::min(1 + job % 6, kThreads));
+}
+
+TEST_F(Pool, ANestedJobRunsInOnePart) {
+  std::array<int, kThreads> inner_parts{};
+  run_in_parts(kThreads, [&](int part, int /*parts*/) { inner_parts[part] = run_job(kThreads); });
+  EXPECT_EQ(inner_parts, (std::array{1, 1, 1, 1}));
+}
+
+TEST_F(Pool, ServesSeveralCallersAtOnce) {
+  std::atomic<int> whole_jobs = 0;
+  std::array<std::thread, 3> callers;
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      for (int job = 0; job < 200; ++job) whole_jobs += run_job(kThreads) >= 1 ? 1 : 0;
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(whole_jobs, 600);
+}
+
+TEST_F(Pool, RefusesAnAbsurdThreadCount) {
+  expect_value_error([] { set_thread_count(0); }, "must be from 1 to 1024, not 0");
+  EXPECT_EQ(thread_count(), kThreads);
+}
+
+}  // namespace
+}  // namespace piragua
