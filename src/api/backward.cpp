@@ -66,7 +66,14 @@ class BackwardPass {
       if (!gradient) gradient = std::move(gradients_[{tensor.get(), -1}]);
       gradient = tensor->grad ? run_op("add", {tensor->grad, gradient}) : with_own_storage(std::move(gradient));
     }
-    for (auto& [tensor, gradient] : finished_) tensor->grad = std::move(gradient);
+    for (auto& [tensor, gradient] : finished_) {
+      // Whoever holds the old `grad` sees the sum.
+      if (tensor->grad) {
+        tensor->grad->array = gradient->array;
+      } else {
+        tensor->grad = std::move(gradient);
+      }
+    }
   }
 
   Tensor gradient_of(const Tensor& input) {
@@ -104,13 +111,19 @@ class BackwardPass {
     std::sort(nodes.begin(), nodes.end(), [](const auto& a, const auto& b) { return a->sequence < b->sequence; });
     for (std::size_t i = 0; !fills_leaves_ && i < nodes.size(); ++i) {
       const std::vector<TapeNode::Saved>& saved = nodes[i]->saved;
-      if (std::any_of(saved.begin(), saved.end(), [&](const TapeNode::Saved& each) { return is_wanted(each.edge); }))
+      if (std::any_of(saved.begin(), saved.end(), [&](const TapeNode::Saved& each) { return is_wanted(each.edge); })) {
         useful_.insert(nodes[i].get());
+      }
     }
     return nodes;
   }
 
   void send(const Edge& edge, Tensor gradient) {
+    if (edge.is_stale) {
+      fail(ErrorKind::kRuntime,
+           "a tensor was changed in place through another view of its storage, so its gradient would be wrong; index "
+           "it in one step, or clone it first");
+    }
     Tensor& total = gradients_[position_of(edge)];
     if (!total && edge.leaf && fills_leaves_) finished_.emplace_back(edge.leaf, nullptr);
     total = total ? run_op("add", {total, gradient}) : std::move(gradient);
@@ -140,8 +153,9 @@ class BackwardPass {
       arriving.push_back(found->second);
       for (const std::weak_ptr<TensorData>& retained : node.retained) {
         const Tensor tensor = retained.lock();
-        if (fills_leaves_ && tensor && position_of({tensor->node, tensor->result_index}) == found->first)
+        if (fills_leaves_ && tensor && position_of({tensor->node, tensor->result_index}) == found->first) {
           finished_.emplace_back(tensor, found->second);
+        }
       }
       if (!requested_.contains(found->first)) gradients_.erase(found);
     }

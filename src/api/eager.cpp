@@ -72,8 +72,9 @@ std::shared_ptr<EagerFunction> make_function(const OpDef& op, std::span<const Te
   Builder builder(program.block(), symbols, Builder::Inlining::kNone);
   Function::Options options;
   Values arguments;
-  for (const Tensor& input : inputs)
+  for (const Tensor& input : inputs) {
     arguments.push_back(program.block().add_argument({input->array.dtype, to_shape(input->array.shape)}));
+  }
   options.is_size.resize(inputs.size());
 
   Call call;
@@ -83,8 +84,9 @@ std::shared_ptr<EagerFunction> make_function(const OpDef& op, std::span<const Te
   std::size_t next = operand_count;
   for (std::size_t i = 0; i < attributes.size(); ++i) {
     const Parameter& parameter = op.parameters[i];
-    if (is_passed_as_tensor(parameter, attributes[i]) || is_drawn(op, parameter, attributes[i]))
+    if (is_passed_as_tensor(parameter, attributes[i]) || is_drawn(op, parameter, attributes[i])) {
       call.set(parameter.name, {arguments[next++]});
+    }
     const auto* sizes = std::get_if<Shape>(&attributes[i]);
     if (!sizes || !parameter.is_run_time()) continue;
     Values entries;
@@ -103,8 +105,9 @@ std::shared_ptr<EagerFunction> make_function(const OpDef& op, std::span<const Te
   const std::vector<int> updated = operation.updated_operands();
   options.results.assign(results.size() - updated.size(),
                          {op.has(kView) ? ResultPolicy::Layout::kView : ResultPolicy::Layout::kAnyOrder});
-  for (const int position : updated)
+  for (const int position : updated) {
     options.results.push_back({ResultPolicy::Layout::kAnyOrder, operation.operand(position).position()});
+  }
   emit_all("yield", {results});
   return std::make_shared<EagerFunction>(op.name, std::move(program), std::move(options));
 }

@@ -82,8 +82,9 @@ void StaticProgram::identify_all() {
   for (const Operation* op : all_operations(program_.block())) {
     for (const Value result : op->results()) {
       identify(result);
-      for (const Size& size : result.shape())
+      for (const Size& size : result.shape()) {
         size.for_each_variable([&](const Atom& atom) { symbols_.reserve(atom.id + 1); });
+      }
     }
   }
 }
@@ -298,8 +299,9 @@ Values StaticProgram::while_loop(Value condition, const Values& initial, const L
   mark_results(loop, needs);
   for (const Value value : updated_values(loop)) {
     value.data()->type.contents.reset();
-    if (is_differentiable && is_grad_enabled() && is_inexact(value.dtype()) && !value.marks().persistable)
+    if (is_differentiable && is_grad_enabled() && is_inexact(value.dtype()) && !value.marks().persistable) {
       value.marks().stop_gradient = false;
+    }
   }
 
   for (std::size_t i = 0, position = 0; i < variables.size(); ++i) {

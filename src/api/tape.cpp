@@ -25,10 +25,19 @@ Values append_untyped(Block& block, const Call& call, std::size_t result_count) 
 
 Array without_buffer(const Array& array) { return {{}, 0, array.dtype, array.shape, array.strides}; }
 
+bool repeats_elements(const Array& array) {
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (array.strides[axis] == 0 && array.shape[axis] > 1) return true;
+  }
+  return false;
+}
+
 /// Gives the result of an in-place op to the tensor that it updates, if the kernels have not written it there.
 void commit(TensorData& target, Array result, bool is_in_place) {
-  if (!is_in_place && (result.dtype != target.array.dtype || result.shape != target.array.shape)) {
+  if (!is_in_place &&
+      (result.dtype != target.array.dtype || result.shape != target.array.shape || repeats_elements(target.array))) {
     target.array = std::move(result);
+    target.history_version = target.array.buffer.recorded_version();
   } else {
     if (!is_in_place) target.array.copy_from(result);
     ++target.array.buffer.version();
@@ -44,12 +53,8 @@ void set_long_call_wrapper(void (*wrapper)(const std::function<void()>&)) { long
 Edge edge_to(const Tensor& tensor) {
   if (tensor->stop_gradient) return {};
   if (!tensor->node) return {.leaf = tensor->stands_for ? tensor->stands_for : tensor};
-  if (tensor->array.buffer && tensor->history_version != tensor->array.buffer.recorded_version()) {
-    fail(ErrorKind::kRuntime,
-         "a tensor was changed in place through another view of its storage, so its gradient would be wrong; clone it "
-         "first");
-  }
-  return {tensor->node, tensor->result_index};
+  const Buffer& buffer = tensor->array.buffer;
+  return {tensor->node, tensor->result_index, nullptr, buffer && tensor->history_version != buffer.recorded_version()};
 }
 
 TapeNode::~TapeNode() {
@@ -78,8 +83,9 @@ EagerFunction& EagerFunction::backward_for(const std::string& selection) {
   Block& block = program.block();
   const Values inputs = block.arguments(), results = block.yielded();
   block.erase(*block.back());
-  for (const Value result : results)
+  for (const Value result : results) {
     append_untyped(block, make_call("prim.recall", {result, block.add_argument({})}), 0);
+  }
   Values wanted, targets, cotangents;
   for (std::size_t i = 0; i < selection.size(); ++i) {
     if (selection[i] == '0') continue;
@@ -112,8 +118,9 @@ EagerFunction::Recording EagerFunction::record(std::span<const Tensor> inputs, I
     const std::uint64_t sources = is_backward_ ? needed : results[i].gradient_sources & needed;
     const HostProgram::Result& result = results[i];
     const int updated = function_.options().results[i].overwrites;
-    if (sources == 0 || (updated >= 0 && result.place.slot == updated && !bound.executable().writes_input(updated)))
+    if (sources == 0 || (updated >= 0 && result.place.slot == updated && !bound.executable().writes_input(updated))) {
       continue;
+    }
     require(updated < 0 || inputs[updated]->stop_gradient || inputs[updated]->node,
             "{}: a leaf tensor that needs a gradient cannot be changed in place, except under no_grad", name_);
     selection[inputs.size() + i] = '1';
@@ -166,8 +173,9 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
   std::list<Array> copies;
   for (const ResultPolicy& policy : policies) {
     for (int i = 0; policy.overwrites >= 0 && i < static_cast<int>(inputs.size()); ++i) {
-      if (i != policy.overwrites && arrays[i]->buffer == arrays[policy.overwrites]->buffer)
+      if (i != policy.overwrites && arrays[i]->buffer == arrays[policy.overwrites]->buffer) {
         arrays[i] = &copies.emplace_back(arrays[i]->copy());
+      }
     }
   }
   const std::shared_ptr<const BoundFunction> bound = function_.bind(arrays.span());
@@ -191,7 +199,14 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
       results.push_back(make_tensor(std::move(outputs[i])));
     } else if (const bool is_in_place = outputs[i].buffer == inputs[updated]->array.buffer;
                !is_in_place || bound->executable().writes_input(updated)) {
-      commit(*inputs[updated], std::move(outputs[i]), is_in_place);
+      TensorData& target = *inputs[updated];
+      commit(target, std::move(outputs[i]), is_in_place);
+      // The old history is not that of the new contents. If those have one, it is set below.
+      if (records_gradients && target.node) {
+        target.node = nullptr;
+        target.stop_gradient = true;
+        ++target.array.buffer.recorded_version();
+      }
     }
     if (!recording.node) continue;
     TensorData& tensor = updated < 0 ? *results.back() : *inputs[updated];

@@ -44,6 +44,8 @@ struct Edge {
   std::shared_ptr<TapeNode> node;
   int result_index = 0;
   Tensor leaf;
+  /// The tensor was updated through another view, which its own history does not show.
+  bool is_stale = false;
 
   explicit operator bool() const { return node || leaf; }
 };

@@ -22,8 +22,9 @@ class ReverseSweep {
     for (Operation* op : forward) {
       const Values inputs = inputs_of(*op);
       if (!rules_of(*op).vjp ||
-          std::none_of(inputs.begin(), inputs.end(), [&](Value v) { return active_.contains(v); }))
+          std::none_of(inputs.begin(), inputs.end(), [&](Value v) { return active_.contains(v); })) {
         continue;
+      }
       activate(op->results());
       path_.push_back(op);
     }
@@ -56,8 +57,9 @@ class ReverseSweep {
   void pull_back(Operation& op) {
     Backward backward{Call(op), op.results(), gradients_of(op.results())};
     if (std::none_of(backward.cotangents.begin(), backward.cotangents.end(),
-                     [](Value g) { return static_cast<bool>(g); }))
+                     [](Value g) { return static_cast<bool>(g); })) {
       return;
+    }
     const Values inputs = inputs_of(op);
     backward.y = backward.results[0];
     backward.g = backward.cotangents[0];

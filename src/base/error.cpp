@@ -2,7 +2,10 @@
 
 namespace piragua {
 
-Error::Error(ErrorKind kind, std::string cause) : kind_(kind), cause_(std::move(cause)) { compose(); }
+Error::Error(ErrorKind kind, std::string cause, std::string op, Location location)
+    : kind_(kind), cause_(std::move(cause)), op_(std::move(op)), location_(location) {
+  compose();
+}
 
 void Error::set_op(std::string description) {
   op_ = std::move(description);

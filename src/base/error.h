@@ -27,7 +27,7 @@ enum class ErrorKind : std::uint8_t {
 /// A fault in what the user asked for. Rules state only the cause; the op and the line are attached on the way out.
 class Error : public std::exception {
  public:
-  Error(ErrorKind kind, std::string cause);
+  Error(ErrorKind kind, std::string cause, std::string op = {}, Location location = {});
 
   ErrorKind kind() const { return kind_; }
   const char* what() const noexcept override { return text_.c_str(); }

@@ -34,11 +34,6 @@ int compare_factors(const Term& a, const Term& b) {
   return 0;
 }
 
-Size apply(Atom::Kind function, const Size& left, const Size& right) {
-  if (function == Atom::Kind::kFloorDiv) return floor_div(left, right);
-  return function == Atom::Kind::kMin ? min(left, right) : max(left, right);
-}
-
 template <class Lookup>
 std::int64_t evaluate_with(const Size& size, const Lookup& variable) {
   std::int64_t total = size.constant();
@@ -180,7 +175,7 @@ std::int64_t Size::evaluate(const std::function<std::int64_t(const Atom&)>& vari
 }
 
 Size Size::substitute(const std::function<std::optional<Size>(const Atom&)>& replacement) const {
-  Size total = constant_;
+  std::vector<Term> replaced_terms;
   for (const Term& term : terms()) {
     Size value = term.coefficient;
     for (const auto& atom : term.factors) {
@@ -192,9 +187,10 @@ Size Size::substitute(const std::function<std::optional<Size>(const Atom&)>& rep
         value = value * from_atom({atom->kind, atom->id, atom->left.substitute(replacement)});
       }
     }
-    total = total + value;
+    replaced_terms.insert(replaced_terms.end(), value.terms().begin(), value.terms().end());
+    replaced_terms.push_back({value.constant(), {}});
   }
-  return total;
+  return from_terms(std::move(replaced_terms), constant_);
 }
 
 void Size::for_each_variable(const std::function<void(const Atom&)>& visit) const {
@@ -229,9 +225,7 @@ std::optional<Size> Size::stride_of(int axis_id) const {
     stride.push_back(std::move(rest));
   }
   const Size result = from_terms(std::move(stride), 0);
-  bool only_symbols = true;
-  result.for_each_variable([&](const Atom& atom) { only_symbols &= atom.kind == Atom::Kind::kSymbol; });
-  return only_symbols ? std::optional(result) : std::nullopt;
+  return has_counter(result) ? std::nullopt : std::optional(result);
 }
 
 std::size_t Size::hash() const {

@@ -86,6 +86,10 @@ Size ceil_div(const Size& a, const Size& divisor);
 Size mod(const Size& a, const Size& divisor);
 Size min(const Size& a, const Size& b);
 Size max(const Size& a, const Size& b);
+/// `floor_div`, `min` or `max`, by its kind of atom.
+Size apply(Atom::Kind function, const Size& left, const Size& right);
+/// Whether an axis or a node enters it, and not only symbols.
+bool has_counter(const Size& size);
 /// False when it cannot be shown, not only when it is wrong.
 bool provably_non_negative(const Size& a);
 /// A total order on forms, for sorting; it says nothing about values.

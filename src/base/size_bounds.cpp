@@ -12,12 +12,6 @@ using Factors = std::vector<std::shared_ptr<const Atom>>;
 
 bool is_counter(const Atom& atom) { return atom.kind == Atom::Kind::kAxis || atom.kind == Atom::Kind::kNode; }
 
-bool has_counter(const Size& size) {
-  bool found = false;
-  size.for_each_variable([&](const Atom& atom) { found |= is_counter(atom); });
-  return found;
-}
-
 bool is_non_negative(const Atom& atom) {
   switch (atom.kind) {
     case Atom::Kind::kFloorDiv:
@@ -129,6 +123,20 @@ Size divide_rest(const Size& rest, const Size& divisor) {
   return Size::from_atom({Atom::Kind::kFloorDiv, 0, rest, divisor});
 }
 
+/// Rewrites n - max(n - 2, 0) as min(2, n), where that leaves one side constant.
+Size with_rest_inside(const Size& size) {
+  if (size.terms().size() != 2) return size;
+  for (const Term& term : size.terms()) {
+    const Atom& atom = *term.factors[0];
+    if (term.factors.size() != 1 || term.coefficient != -1 || atom.kind < Atom::Kind::kMin) continue;
+    const Size rest = size + Size::from_atom(atom), left = rest - atom.left, right = rest - atom.right;
+    if (left.is_constant() || right.is_constant()) {
+      return atom.kind == Atom::Kind::kMin ? max(left, right) : min(left, right);
+    }
+  }
+  return size;
+}
+
 Size extreme(Atom::Kind kind, const Size& a, const Size& b) {
   const bool is_min = kind == Atom::Kind::kMin;
   if (a.is_constant() && b.is_constant()) return (a.constant() < b.constant()) == is_min ? a : b;
@@ -144,6 +152,17 @@ Size extreme(Atom::Kind kind, const Size& a, const Size& b) {
 }
 
 }  // namespace
+
+bool has_counter(const Size& size) {
+  bool found = false;
+  size.for_each_variable([&](const Atom& atom) { found |= is_counter(atom); });
+  return found;
+}
+
+Size apply(Atom::Kind function, const Size& left, const Size& right) {
+  if (function == Atom::Kind::kFloorDiv) return floor_div(left, right);
+  return function == Atom::Kind::kMin ? min(left, right) : max(left, right);
+}
 
 bool provably_non_negative(const Size& a) {
   if (has_only_positive_terms(a)) return true;
@@ -189,6 +208,6 @@ Size ceil_div(const Size& a, const Size& divisor) {
 
 Size mod(const Size& a, const Size& divisor) { return a - floor_div(a, divisor) * divisor; }
 Size min(const Size& a, const Size& b) { return extreme(Atom::Kind::kMin, a, b); }
-Size max(const Size& a, const Size& b) { return extreme(Atom::Kind::kMax, a, b); }
+Size max(const Size& a, const Size& b) { return extreme(Atom::Kind::kMax, with_rest_inside(a), with_rest_inside(b)); }
 
 }  // namespace piragua

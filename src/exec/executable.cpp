@@ -42,8 +42,9 @@ class Executable::Frame {
         has_late_sizes_(executable.known_symbols_ < executable.symbol_count_) {
     // Whatever can be allocated is allocated now, so that running out of memory leaves the inputs as they were.
     if (binding.arena_bytes > 0) arena_ = Buffer(binding.arena_bytes);
-    for (std::size_t slot = 0; slot < data_.size(); ++slot)
+    for (std::size_t slot = 0; slot < data_.size(); ++slot) {
       data_[slot] = binding.offsets[slot] < 0 ? nullptr : arena_.data() + binding.offsets[slot];
+    }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       ensure(inputs[i]->buffer || !executable.is_read_[i], "an input that is read has no elements");
       if (inputs[i]->buffer) data_[i] = inputs[i]->data();
@@ -124,23 +125,22 @@ class Executable::Frame {
         status =
             executable_.kernels_[action.launch]->launch(buffers.begin(), bound.symbols.data(), bound.sizes, workspace);
       }
-      if (status.fault_plus_one != 0)
+      if (status.fault_plus_one != 0) {
         raise(program_.faults[instance.faults[status.fault_plus_one - 1]], status.culprit);
+      }
     };
     ++launched_;
-    if (!has_late_sizes_)
+    if (!has_late_sizes_) {
       return run_with(binding_.launches[action.launch], arena_ ? arena_.data() + binding_.workspace_offset : nullptr);
+    }
     const Binding::Launch bound = executable_.bind_launch(action.launch, late_symbols_);
     run_with(bound, Buffer(bound.sizes.workspace_bytes()).data());
   }
 
   [[noreturn]] void raise(const Fault& fault, std::int64_t culprit) const {
-    Error error(fault.kind,
-                fault.before + (fault.is_float ? Scalar(std::bit_cast<double>(culprit)) : Scalar(culprit)).to_string() +
-                    fault.after + (fault.limit ? std::to_string(fault.limit->evaluate(symbols())) : ""));
-    error.set_op(fault.op);
-    error.set_location(fault.location);
-    throw error;
+    const Scalar value = fault.is_float ? Scalar(std::bit_cast<double>(culprit)) : Scalar(culprit);
+    const std::string limit = fault.limit ? std::to_string(fault.limit->evaluate(symbols())) : "";
+    throw Error(fault.kind, fault.before + value.to_string() + fault.after + limit, fault.op, fault.location);
   }
 
   void copy(int from, int to) {
@@ -158,8 +158,9 @@ class Executable::Frame {
                              : HostValue{&type, data_[slot], bytes_of(slot)};
     };
     for (std::size_t i = 0; i < step.reads.size(); ++i) values[i] = value_of(step.reads[i], step.read_types[i]);
-    for (std::size_t i = 0; i < step.writes.size(); ++i)
+    for (std::size_t i = 0; i < step.writes.size(); ++i) {
       values[step.reads.size() + i] = value_of(step.writes[i], step.write_types[i]);
+    }
     HostCall host_call{step.call, values.span().first(step.reads.size()), values.span().subspan(step.reads.size()),
                        late_symbols_};
     try {
@@ -229,7 +230,7 @@ bool Executable::depends_on_data(const Size& size) const {
 
 Executable::Binding::Launch Executable::bind_launch(int launch, std::span<const std::int64_t> symbols) const {
   Binding::Launch bound;
-  for (const int symbol : launches_[launch]->symbols) bound.symbols.push_back(symbols[symbol]);
+  for (const Size& symbol : launches_[launch]->symbols) bound.symbols.push_back(symbol.evaluate(symbols));
   if (mode_ != ExecutionMode::kInterpreted) bound.sizes = kernels_[launch]->sizes_for(bound.symbols);
   return bound;
 }
@@ -242,8 +243,9 @@ Executable::Binding Executable::bind(Ints symbols) {
   }
   symbols.resize(symbol_count_);
   Binding binding{std::move(symbols)};
-  for (const Slot& slot : program_.slots)
+  for (const Slot& slot : program_.slots) {
     binding.bytes.push_back(depends_on_data(slot.bytes) ? -1 : slot.bytes.evaluate(binding.symbols));
+  }
   binding.arena_bytes = binding.workspace_offset = assign_offsets(program_.slots, binding.bytes, binding.offsets);
   for (int launch = 0; known_symbols_ == symbol_count_ && launch < static_cast<int>(launches_.size()); ++launch) {
     binding.launches.push_back(bind_launch(launch, binding.symbols));

@@ -31,6 +31,17 @@ std::vector<const Array*> pointers_to(const std::vector<Array>& arrays) {
   return pointers;
 }
 
+/// The numbers in a program were converted for its declared dtypes, so only a dtype of the same kind can stand in.
+void require_declared_kinds(const Block& program, const std::vector<Array>& inputs) {
+  const Values arguments = program.arguments();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const DType declared = arguments[i].dtype(), given = inputs[i].dtype;
+    require(is_integer(declared) == is_integer(given) && is_float(declared) == is_float(given) &&
+                is_complex(declared) == is_complex(given),
+            "an input is another kind of number than was declared; convert it first");
+  }
+}
+
 bool agrees(const Array& array, const Type& declared) {
   return array.dtype == declared.dtype &&
          std::equal(declared.shape.begin(), declared.shape.end(), array.shape.begin(), array.shape.end(),
@@ -84,6 +95,7 @@ std::vector<Array> PreparedProgram::run(const Feeds& feeds, Scope& scope) {
   const std::vector<const Array*> pointers = pointers_to(inputs);
   std::vector<Array> results;
   try {
+    require_declared_kinds(function_.program().block(), inputs);
     const std::shared_ptr<const BoundFunction> bound = function_.bind(pointers);
     results = bound->result_layouts();
     bound->run(pointers, results);
@@ -92,8 +104,9 @@ std::vector<Array> PreparedProgram::run(const Feeds& feeds, Scope& scope) {
     throw;
   }
   const std::size_t fetch_count = results.size() - scope_writes_.size();
-  for (std::size_t i = 0; i < scope_writes_.size(); ++i)
+  for (std::size_t i = 0; i < scope_writes_.size(); ++i) {
     scope.set(scope_writes_[i], std::move(results[fetch_count + i]));
+  }
   results.resize(fetch_count);
   return results;
 }

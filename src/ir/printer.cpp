@@ -25,8 +25,9 @@ class Printer {
 
   std::string print(const Block& block, int indent) {
     std::string arguments;
-    for (const Value argument : block.arguments())
+    for (const Value argument : block.arguments()) {
       append_item(arguments, name(argument) + ": " + declaration(argument));
+    }
     std::string text = "(" + arguments + ") {\n";
     for (const Operation* op : block.operations()) text += std::string(indent + 2, ' ') + print(*op, indent + 2) + '\n';
     return text + std::string(indent, ' ') + '}';
@@ -72,8 +73,9 @@ class Printer {
     std::string text = fmt::format("{}{}{}({})", results, results.empty() ? "" : " = ", op.name(), arguments);
     if (!types.empty()) text += " : " + types;
     if (op.role != Role::kForward) text += op.role == Role::kBackward ? " @backward" : " @optimize";
-    if (with_locations_ && op.location)
+    if (with_locations_ && op.location) {
       text += fmt::format(" @at {}:{}", quote(op.location.file()), op.location.line());
+    }
     for (const Region& region : op.regions()) text += " " + print(*region, indent);
     return text;
   }

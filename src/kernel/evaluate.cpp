@@ -157,8 +157,9 @@ Scalar evaluate(ScalarOp op, DType from, DType to, const Scalar& a, const Scalar
     default:
       break;
   }
-  if (is_comparison(op))
+  if (is_comparison(op)) {
     return is_float(from) ? compare(op, a.real(), b.real()) : compare(op, a.integer(), b.integer());
+  }
   if (is_float(from)) return Scalar(on_floats(op, a.real(), b.real(), c.real())).converted(to);
   return Scalar(on_integers(op, 8 * size_of(from), a.integer(), b.integer())).converted(to);
 }

@@ -10,12 +10,6 @@ namespace {
 
 bool is_size_dtype(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
 
-bool has_only_symbols(const Size& size) {
-  bool only = true;
-  size.for_each_variable([&](const Atom& atom) { only &= atom.kind == Atom::Kind::kSymbol; });
-  return only;
-}
-
 Expr unary(ScalarOp op, Expr a, DType dtype) { return a.pool().make({op, dtype, {a.id(), -1, -1}}); }
 
 }  // namespace
@@ -72,8 +66,9 @@ Expr ExprPool::fold_sizes(const Node& node) {
   std::array<Size, 2> sizes;
   for (int i = 0; i < 2 && node.operands[i] >= 0; ++i) {
     const std::optional<Size> size = Expr(*this, node.operands[i]).as_size();
-    if (!size || !has_only_symbols(*size) || size->constant() > kLargestFactor || size->constant() < -kLargestFactor)
+    if (!size || has_counter(*size) || size->constant() > kLargestFactor || size->constant() < -kLargestFactor) {
       return {};
+    }
     sizes[i] = *size;
   }
   const auto& [a, b] = sizes;
@@ -121,8 +116,9 @@ Expr ExprPool::fold(const Node& node) {
     return values[0].truth() ? load(node.slot, node.index, node.dtype) : constant(0, node.dtype);
   }
   if (node.op == ScalarOp::kCheck) return is(0, 1) ? a : Expr();
-  if (all_constant)
+  if (all_constant) {
     return constant(evaluate(node.op, a.dtype(), node.dtype, values[0], values[1], values[2]), node.dtype);
+  }
   if (is_size_dtype(node.dtype) && is_size_dtype(a.dtype())) {
     if (const Expr size = fold_sizes(node)) return size;
   }

@@ -97,8 +97,8 @@ inline Expr operator~(Expr a) { return a ^ (a.dtype() == DType::kBool ? 1 : -1);
 
 /// How `rebuild` changes a kernel. Each part may be empty.
 struct KernelEdit {
-  /// Replaces symbols and axes.
-  std::function<std::optional<Size>(const Atom&)> variable;
+  /// Rewrites each extent, index and address.
+  std::function<Size(const Size&)> size;
   /// Renumbers the buffer of a load or store, and the fault of a check.
   std::function<int(int)> buffer, fault;
   /// Makes a node, whose inputs are already in the new pool, in another way; null leaves it alone.

@@ -58,8 +58,9 @@ class Interpreter {
     for (int id = 0; id < static_cast<int>(values_.size()); ++id) {
       const bool is_inner = (analysis_.axes_of(id) & analysis_.inner_axes()) != 0;
       const bool is_due = inner ? analysis_.stage_of(id) <= stage : analysis_.stage_of(id) == stage;
-      if (is_inner == inner && is_due && kernel_.nodes[id].op != ScalarOp::kReduce)
+      if (is_inner == inner && is_due && kernel_.nodes[id].op != ScalarOp::kReduce) {
         values_[id] = value_of(kernel_.nodes[id]);
+      }
     }
   }
 

@@ -33,8 +33,9 @@ std::string to_text(const Kernel& kernel) {
     if (node.op == ScalarOp::kIndex) text += " " + node.index.to_string();
     if (node.op == ScalarOp::kLoad) text += fmt::format(" b{}[{}]", node.slot, node.index.to_string());
     if (node.op == ScalarOp::kCheck) text += fmt::format(" fault{}", node.slot);
-    if (node.op == ScalarOp::kReduce)
+    if (node.op == ScalarOp::kReduce) {
       text += fmt::format(" {}", name_of(scalar_op_of(static_cast<Combine>(node.slot))));
+    }
     for (const int operand : node.operands) {
       if (operand >= 0) text += fmt::format(" v{}", operand);
     }

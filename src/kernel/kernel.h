@@ -78,7 +78,9 @@ struct KernelStatus {
 /// A kernel with its buffers, symbols and faults numbered from 0, and what each of those numbers stood for.
 struct KernelInstance {
   Kernel kernel;
-  std::vector<int> buffers, symbols, faults;
+  std::vector<int> buffers, faults;
+  /// Arithmetic on the program's symbols is done by the host, so each of these may be a whole expression.
+  Shape symbols;
 };
 
 /// Drops dead nodes, merges the axes that every access walks as one, and renumbers, so that the same computation gives

@@ -95,7 +95,7 @@ const OpFamily kFamily(
         {.name = "hardshrink",
          .signature = "Tensor x, float threshold = 0.5",
          .decompose = [](const Call& op) -> Results {
-           return where(abs(require_float(op[0])) <= op.number("threshold"), 0, op[0]);
+           return where(abs(require_float(op[0])) < op.number("threshold"), 0, op[0]);
          }},
         {.name = "softshrink", .signature = "Tensor x, float threshold = 0.5", .decompose = softshrink},
         {.name = "hardtanh",

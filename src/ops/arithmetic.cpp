@@ -1,4 +1,5 @@
 // Elementwise arithmetic.
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -39,8 +40,20 @@ Results scale(const Call& op) {
 /// Where truncating division rounded up, which is where its remainder has the wrong sign.
 Value rounded_up(Value remainder, Value divisor) { return not_equal(remainder, 0) & ((remainder < 0) ^ (divisor < 0)); }
 
+/// Sizes that are divided by a positive number stay sizes; null for anything else.
+Value divide_sizes(Value x, Value y, Size (*divide)(const Size&, const Size&)) {
+  const std::optional<Shape>&dividends = x.type().contents, &divisors = y.type().contents;
+  if (!dividends || !divisors || divisors->size() != 1 || y.rank() > x.rank()) return {};
+  const Size& divisor = divisors->front();
+  if (!divisor.is_constant() || divisor.constant() <= 0) return {};
+  Shape results;
+  for (const Size& dividend : *dividends) results.push_back(divide(dividend, divisor));
+  return cast(reshape(sizes_value(results), x.shape()), x.dtype());
+}
+
 Results floor_divide(const Call& op) {
   const auto [x, y] = real_operands(op);
+  if (const Value sizes = divide_sizes(x, y, floor_div)) return sizes;
   const Value remainder = x % y;
   const Value correction = cast(rounded_up(remainder, y), x.dtype());
   if (is_integer(x.dtype())) return x / y - correction;
@@ -55,12 +68,14 @@ Results trunc_divide(const Call& op) {
 
 Results remainder(const Call& op) {
   const auto [x, y] = real_operands(op);
+  if (const Value sizes = divide_sizes(x, y, mod)) return sizes;
   const Value truncated = x % y;
   return where(rounded_up(truncated, y), truncated + y, truncated);
 }
 
 Value constant_power(Value x, double exponent) {
-  if (exponent == 0) return constant(1, x.dtype(), x.shape());
+  // The `where` folds away, but keeps x a source of the result, with a gradient of zeros.
+  if (exponent == 0) return where(constant(false, DType::kBool), x, 1);
   if (exponent == 1) return x;
   if (exponent == 2) return x * x;
   if (exponent == 3) return x * x * x;

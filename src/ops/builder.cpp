@@ -51,8 +51,9 @@ void find_contents(const Call& call, Type& type) {
 void resolve_sizes(Call& call) {
   for (std::size_t i = 0; i < call.attributes.size(); ++i) {
     const Parameter& parameter = call.def->parameters[i];
-    if (parameter.kind != Parameter::Kind::kSizes || !std::holds_alternative<OperandRange>(call.attributes[i]))
+    if (parameter.kind != Parameter::Kind::kSizes || !std::holds_alternative<OperandRange>(call.attributes[i])) {
       continue;
+    }
     Shape sizes;
     for (const Value tensor : call.tensors(parameter.name)) {
       const Shape contents = contents_of(tensor);
@@ -67,8 +68,9 @@ bool is_complex_value(Value value) { return is_complex(value.dtype()); }
 void check_arguments(const Call& call) {
   for (std::size_t i = 0; i < call.attributes.size(); ++i) {
     const Parameter& parameter = call.def->parameters[i];
-    if (!suits(parameter, call.attributes[i]))
+    if (!suits(parameter, call.attributes[i])) {
       fail(ErrorKind::kType, "'{}' is missing or of the wrong kind", parameter.name);
+    }
   }
   if (call.def->has(kStructural)) return;
   for (const Value operand : call.operands) {

@@ -8,11 +8,26 @@ namespace {
 
 constexpr std::string_view kBinary = "Tensor x, Tensor y";
 
+constexpr std::string_view kShift = "Tensor x, Tensor y, bool is_arithmetic = true";
+
 Value truth(Value x) { return cast(x, DType::kBool); }
 
 Value require_bits(Value x) {
   if (is_inexact(x.dtype())) fail(ErrorKind::kRuntime, "it takes bool and integers, not {}", x.dtype());
   return x;
+}
+
+Value require_integers(Value x) {
+  if (!is_integer(x.dtype())) fail(ErrorKind::kRuntime, "it takes integers, not {}", x.dtype());
+  return x;
+}
+
+Results right_shift(const Call& op) {
+  const Value shifted = shift_right(require_integers(op[0]), require_integers(op[1]));
+  if (op.flag("is_arithmetic")) return shifted;
+  const int bits = 8 * size_of(shifted.dtype());
+  const Value count = cast(op[1], shifted.dtype()), sign_copies = shift_left(-1, bits - count);
+  return where((count >= 0) & (count < bits), shifted & ~sign_copies, 0);
 }
 
 Value is_infinite(Value x) {
@@ -89,6 +104,13 @@ const OpFamily kFamily({
     {.name = "bitwise_xor",
      .signature = kBinary,
      .decompose = [](const Call& op) -> Results { return require_bits(op[0]) ^ require_bits(op[1]); }},
+    {.name = "bitwise_left_shift",
+     .signature = kShift,
+     .decompose = [](const Call& op) -> Results {
+       // Zeros come in from the right, whether the shift is arithmetic or not.
+       return shift_left(require_integers(op[0]), require_integers(op[1]));
+     }},
+    {.name = "bitwise_right_shift", .signature = kShift, .decompose = right_shift},
     {.name = "isnan", .signature = "Tensor x", .decompose = [](const Call& op) -> Results { return is_nan(op[0]); }},
     {.name = "isinf",
      .signature = "Tensor x",

@@ -20,10 +20,19 @@ struct Selection {
 Size clamp_bound(const Size& bound, const Size& extent, std::int64_t step) {
   // Callers pass huge numbers for "no bound", and sums with those could overflow.
   constexpr std::int64_t kUnbounded = std::int64_t{1} << 62;
-  const Size lowest = step > 0 ? 0 : -1;
+  Size lowest = step > 0 ? 0 : -1;
   if (bound.is_constant() && bound.constant() <= -kUnbounded) return lowest;
   if (bound.is_constant() && bound.constant() >= kUnbounded) return extent + lowest;
   return max(min(wrap_negative(bound, extent), extent + lowest), lowest);
+}
+
+/// Each bound is clamped on one side only, so that the extent stands once in the result. If it stood twice, a chain of
+/// slices would double the expression at every link.
+Size forward_span(const Size& start, const Size& end, const Size& extent) {
+  constexpr std::int64_t kFar = std::int64_t{1} << 61;
+  if ((start.is_constant() && start.constant() >= kFar) || (end.is_constant() && end.constant() <= -kFar)) return 0;
+  const Size first = start.is_constant() && start.constant() <= -kFar ? 0 : max(wrap_negative(start, extent), 0);
+  return max(min(wrap_negative(end, extent), extent) - first, 0);
 }
 
 Size checked_position(const Size& index, const Size& extent, std::int64_t axis) {
@@ -57,7 +66,8 @@ Selection select_slices(const Call& op, const Ints& steps, const Ints& dropped, 
     }
     const Size start = clamp_bound(starts[i], extent, step), end = clamp_bound(ends[i], extent, step);
     selection.starts[axis] = start;
-    selection.sizes[axis] = step > 0 ? ceil_div(max(end - start, 0), step) : ceil_div(max(start - end, 0), -Size(step));
+    selection.sizes[axis] = step > 0 ? ceil_div(forward_span(starts[i], ends[i], extent), step)
+                                     : ceil_div(max(start - end, 0), -Size(step));
     selection.steps[axis] = step;
   }
   for (int axis = 0; axis < x.rank(); ++axis) {

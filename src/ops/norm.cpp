@@ -9,10 +9,15 @@ struct Moments {
   Value mean, variance;
 };
 
+/// At least 1: the moments of nothing count as zeros, which keeps the parameters' gradients finite.
+Value sample_count(const Shape& shape, const Ints& axes, DType dtype) {
+  return size_value(max(count_along(shape, axes), 1), dtype);
+}
+
 Moments moments_of(Value x, const Ints& axes) {
-  const Value center = mean(x, axes, true);
-  const Value deviation = x - center;
-  return {center, mean(deviation * deviation, axes, true)};
+  const Value count = sample_count(x.shape(), axes, x.dtype());
+  const Value center = sum(x, axes, true) / count, deviation = x - center;
+  return {center, sum(deviation * deviation, axes, true) / count};
 }
 
 /// An optional parameter in `shape` and x's dtype; null if it was left out.
@@ -33,7 +38,7 @@ struct Normalized {
         inverse(reshape(op.results[2], kept)),
         unit((to_compute_dtype(op[0]) - reshape(op.results[1], kept)) * inverse),
         g(op.g ? to_compute_dtype(op.g) : zeros_like(unit)),
-        share(1 / size_value(count_along(op[0].shape(), axes), unit.dtype())) {}
+        share(1 / sample_count(op[0].shape(), axes, unit.dtype())) {}
 
   /// The gradient of x. That of `unit` is `g_unit * factor / inverse`, and the totals are the sums of `g_unit` and of
   /// `g_unit * unit`. Cotangents reach the saved results in second derivatives.

@@ -25,7 +25,9 @@ Results decompose_in_place(const Call& op) {
   pure.def = &op_named(std::string_view(op.def->name).substr(0, op.def->name.size() - 1));
   const Value result = Builder::current().emit(std::move(pure)).at(0);
   require_same_shape(result.shape(), op[0].shape(), "the result must have the shape of the tensor that it overwrites");
-  return cast(reshape(result, op[0].shape()), op[0].dtype());
+  // Integers that become fractions change dtype, as in Paddle, instead of being truncated.
+  const bool keeps_dtype = is_inexact(op[0].dtype()) || !is_inexact(result.dtype());
+  return cast(reshape(result, op[0].shape()), keeps_dtype ? op[0].dtype() : result.dtype());
 }
 
 }  // namespace

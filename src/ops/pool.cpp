@@ -17,7 +17,7 @@ Pooled sliding_windows(const Call& op, Value x, int axis, int spatial_axis, Scal
   const std::int64_t stride = positive_pair(op, "strides")[spatial_axis];
   const bool rounds_up = op.flag("ceil_mode");
   require(!rounds_up || op.text("padding_algorithm") != "VALID", "ceil_mode does not go with 'VALID' padding");
-  const Size extent = x.dim(axis);
+  const Size& extent = x.dim(axis);
   const auto [low, high] = padding_along(op, spatial_axis, extent, size, stride);
   const Size slack = extent + low + high - size;
   // A window may be larger than the input by less than one stride.
@@ -38,7 +38,7 @@ Pooled sliding_windows(const Call& op, Value x, int axis, int spatial_axis, Scal
 
 /// Window i of `count` covers [floor(i * extent / count), ceil((i + 1) * extent / count)).
 Pooled adaptive_windows(Value x, int axis, const Size& count, Scalar fill) {
-  const Size extent = x.dim(axis);
+  const Size& extent = x.dim(axis);
   require_at_most(1, extent, "the input must not be empty along a pooled axis");
   const Size size = floor_div(extent, count);
   Shape shape = x.shape();

@@ -34,8 +34,7 @@ void require_relation(const Size& a, const Size& b, Guard::Test test, const std:
   const std::optional<bool> holds = decide(b - a, test);
   const bool is_equality = test == Guard::Test::kZero;
   if (!holds && !symbols().is_declaration()) emit_all("prim.check_sizes", {Shape{a, b}, is_equality, problem});
-  if (holds == false)
-    fail(ErrorKind::kValue, "{} ({} {} {})", problem, describe(a), is_equality ? "is not" : "exceeds", describe(b));
+  if (holds == false) fail(ErrorKind::kValue, "{}", size_mismatch(problem, describe(a), describe(b), is_equality));
 }
 
 Size broadcast_sizes(const Size& a, const Size& b, const std::function<std::string()>& problem) {
@@ -45,14 +44,22 @@ Size broadcast_sizes(const Size& a, const Size& b, const std::function<std::stri
   if (same != true) {
     if (is_equal(a, 1)) return b;
     if (is_equal(b, 1)) return a;
-    if (same == false && symbols().hint(a - b)) fail(ErrorKind::kValue, "{}", problem());
-    if (same != false) require_equal(a, b, problem());
+    // Two declared sizes that cannot be equal still broadcast if one turns out to be 1.
+    const bool is_open = symbols().is_declaration() && !(a.is_constant() && b.is_constant());
+    if (same == false && is_open) return symbols().add();
+    if (same == false) fail(ErrorKind::kValue, "{}", problem());
+    require_equal(a, b, problem());
   }
   // Prefer the size that says more, and then the one that is known sooner.
   return b.is_constant() || (!symbols().hint(a) && symbols().hint(b)) ? b : a;
 }
 
 }  // namespace
+
+std::string size_mismatch(const std::string& problem, const std::string& a, const std::string& b, bool is_equality) {
+  if (!is_equality && a == "0") return fmt::format("{} (it is {})", problem, b);
+  return fmt::format("{} ({} {} {})", problem, a, is_equality ? "is not" : "exceeds", b);
+}
 
 bool is_equal(const Size& a, const Size& b) { return decide(a - b, Guard::Test::kZero).value_or(false); }
 

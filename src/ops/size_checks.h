@@ -33,6 +33,9 @@ int normalize_axis(std::int64_t axis, int rank);
 /// Sorted and without repeats. An empty list means every axis; a 0-d tensor gives none.
 Ints normalize_axes(const Ints& axes, int rank);
 
+/// The message of a failed `require_equal` or `require_at_most`.
+std::string size_mismatch(const std::string& problem, const std::string& a, const std::string& b, bool is_equality);
+
 /// The shape with this call's numbers in it, for messages.
 std::string describe(const Shape& shape);
 

@@ -145,8 +145,9 @@ class Functionaliser {
     if (op.has(kLoop)) return convert_loop(op);
     if (op.has(kScopeWrite)) {
       const Value contents = writes_[name_parameter(op)] = current(op.operand(0));
-      if (const auto entry = scope_entries_.find(name_parameter(op)); entry != scope_entries_.end())
+      if (const auto entry = scope_entries_.find(name_parameter(op)); entry != scope_entries_.end()) {
         update(entry->second, contents, true);
+      }
       return;
     }
 

@@ -217,8 +217,9 @@ Fuser::~Fuser() = default;
 
 bool Fuser::try_join(int index, const Root& root, const Trace& own, bool reads_members) {
   Group& group = *groups_[index];
-  if (!group.space || group.members[0].root.kind == Root::Kind::kUpdate || group.members.size() >= kMostRoots)
+  if (!group.space || group.members[0].root.kind == Root::Kind::kUpdate || group.members.size() >= kMostRoots) {
     return false;
+  }
   std::size_t nodes = own.node_count;
   for (const Trace& trace : group.traces) nodes += trace.node_count;
   if (nodes > kMostNodes) return false;
@@ -228,8 +229,9 @@ bool Fuser::try_join(int index, const Root& root, const Trace& own, bool reads_m
   Member member{root};
   if (root.kind == Root::Kind::kPointwise) {
     member.is_inner = root.value.numel() != joined.space->count(Part::kOuter);
-    if (member.is_inner && (joined.space->is_contraction || root.value.numel() != joined.space->count(Part::kAll)))
+    if (member.is_inner && (joined.space->is_contraction || root.value.numel() != joined.space->count(Part::kAll))) {
       return false;
+    }
   } else if (joined.space->reduces()) {
     if (joined.space->is_contraction || joined.space->reduces_rows() != own_space.reduces_rows()) return false;
     for (const Part part : {Part::kOuter, Part::kInner}) {
@@ -242,8 +244,10 @@ bool Fuser::try_join(int index, const Root& root, const Trace& own, bool reads_m
     for (std::size_t i = 0; i < joined.members.size(); ++i) {
       joined.members[i].is_inner = true;
       Trace moved(stored_, joined.members[i].root, index_in(own_space, joined.members[i]));
-      if (moved.irregular_along(own_space.vector_axis()) > joined.traces[i].irregular_along(group.space->vector_axis()))
+      if (moved.irregular_along(own_space.vector_axis()) >
+          joined.traces[i].irregular_along(group.space->vector_axis())) {
         return false;
+      }
       joined.traces[i] = std::move(moved);
     }
   }
@@ -282,8 +286,9 @@ void Fuser::add(Root root) {
   Trace own(stored_, root, index_in(space, {root}));
   int producer = -1;
   for (const Node& load : own.loads) {
-    if (const auto writer = writers_.find(load.slot); writer != writers_.end())
+    if (const auto writer = writers_.find(load.slot); writer != writers_.end()) {
       producer = std::max(producer, writer->second);
+    }
   }
 
   const int count = static_cast<int>(groups_.size());
@@ -328,8 +333,9 @@ std::vector<Step> Fuser::finish(std::vector<Fault>& faults) {
     kernel.is_ordered = is_update && rules_of(*first.value.definer()).combine;
 
     Tracer tracer(stored_, faults);
-    for (const Member& member : group->members)
+    for (const Member& member : group->members) {
       trace_root(tracer, member.root, index_in(space, member), member.is_inner, kernel.stores);
+    }
     std::erase_if(kernel.stores, [&](const Store& store) { return !is_read_[store.buffer]; });
     if (kernel.stores.empty() || space.count(Part::kOuter).is(0)) continue;
     kernel.nodes = tracer.exprs.nodes();

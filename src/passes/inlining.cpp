@@ -111,8 +111,9 @@ bool InliningPolicy::should_store(const Operation& op) {
       }
     }
   }
-  if (rules_of(op).reduced)
+  if (rules_of(op).reduced) {
     cost.operations = (cost.operations + 1) * static_cast<int>(product(rules_of(op).reduced(call)).constant());
+  }
 
   const bool is_cheap = result.numel().is(1) ? cost.operations <= kCheapForOneElement
                                              : cost.operations <= kCheap && cost.reads.size() <= 1;

@@ -44,8 +44,9 @@ class Lowering {
       const Type type = results[i].type().without_contents();
       if (input >= 0 && inputs_[input].is_dense && arguments[input].type().without_contents() == type) {
         overwritten[i] = input;
-        if (results[i] != arguments[input])
+        if (results[i] != arguments[input]) {
           targets[i] = reserve(results[i], {add_slot(type), inputs_[input].strides}, top_);
+        }
       } else if (policies[i].layout != ResultPolicy::Layout::kView) {
         const bool is_free = policies[i].layout == ResultPolicy::Layout::kAnyOrder;
         targets[i] =
@@ -92,8 +93,9 @@ class Lowering {
     const Place* stored = stored_.find(value);
     if (stored && stored->slot == place.slot) return *stored;
     is_read_[place.slot] = true;
-    if (!value.type().is_stack())
+    if (!value.type().is_stack()) {
       return add_root({.value = value, .extents = value.shape(), .place = std::move(place)}, block);
+    }
     fusers_.at(&block)->add(copy_step(stored->slot, place.slot));
     return place;
   }

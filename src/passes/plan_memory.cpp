@@ -81,8 +81,9 @@ class CopyRemover {
       if (!is_temporary(from) || source.first_write >= i) continue;
       if (steps[i].is_write_back) {
         // The old contents must be dead once the new ones are begun, and an input must survive a failed call.
-        if (target.last_read > source.first_write || (!is_temporary(to) && last_fallible >= source.first_write))
+        if (target.last_read > source.first_write || (!is_temporary(to) && last_fallible >= source.first_write)) {
           continue;
+        }
         if (target.last_read == source.first_write && !can_share(steps[source.first_write], to, from)) continue;
       } else if (source.last_read > i) {
         continue;
@@ -109,8 +110,9 @@ std::vector<int> find_lifetimes(const std::vector<Step>& steps, std::vector<Slot
   for (const Step& step : steps) {
     const int start = clock++;
     const std::size_t first = touched.size();
-    for (const std::vector<int>* list : {&step.reads, &step.writes})
+    for (const std::vector<int>* list : {&step.reads, &step.writes}) {
       touched.insert(touched.end(), list->begin(), list->end());
+    }
     for (std::size_t i = first; i < touched.size(); ++i) {
       if (slots[touched[i]].first_step < 0) slots[touched[i]].first_step = start;
     }

@@ -20,8 +20,9 @@ struct SameOperation {
     std::uint64_t hash = std::hash<const void*>()(&op->info());
     for (const Value operand : op->operands()) hash = hash_combine(hash, ValueHash()(operand));
     for (const Attribute& attribute : op->attributes()) {
-      if (const auto* number = std::get_if<Scalar>(&attribute))
+      if (const auto* number = std::get_if<Scalar>(&attribute)) {
         hash = hash_combine(hash, std::hash<double>()(number->real()));
+      }
       if (const auto* sizes = std::get_if<Shape>(&attribute)) {
         for (const Size& size : *sizes) hash = hash_combine(hash, size.hash());
       }

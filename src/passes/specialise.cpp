@@ -43,11 +43,10 @@ void replay(const Block& source, const Types& arguments, ValueMap& map) {
       results = emit_widened(std::move(call));
     }
     if (static_cast<int>(results.size()) != op->result_count()) {
-      Error error(ErrorKind::kValue, fmt::format("it has {} results for these inputs, but had {} for the declared ones",
-                                                 results.size(), op->result_count()));
-      error.set_op(op->name());
-      error.set_location(op->location);
-      throw error;
+      throw Error(ErrorKind::kValue,
+                  fmt::format("it has {} results for these inputs, but had {} for the declared ones", results.size(),
+                              op->result_count()),
+                  op->name(), op->location);
     }
     for (int i = 0; i < op->result_count(); ++i) map[op->result(i)] = results[i];
   }

@@ -23,12 +23,15 @@ std::optional<DType> dtype_named(std::string_view name) {
 std::optional<DType> dtype_of_format(std::string_view code, Py_ssize_t bytes) {
   if (code == "Zf" || code == "Zd") return code == "Zf" ? DType::kComplex64 : DType::kComplex128;
   if (code.size() != 1) return std::nullopt;
-  if (std::string_view("bhilq").find(code[0]) != std::string_view::npos)
+  if (std::string_view("bhilq").find(code[0]) != std::string_view::npos) {
     return dtype_named(fmt::format("int{}", 8 * bytes));
-  if (std::string_view("BHILQ").find(code[0]) != std::string_view::npos)
+  }
+  if (std::string_view("BHILQ").find(code[0]) != std::string_view::npos) {
     return dtype_named(fmt::format("uint{}", 8 * bytes));
-  if (std::string_view("efd").find(code[0]) != std::string_view::npos)
+  }
+  if (std::string_view("efd").find(code[0]) != std::string_view::npos) {
     return dtype_named(fmt::format("float{}", 8 * bytes));
+  }
   return code == "?" ? std::optional(DType::kBool) : std::nullopt;
 }
 
@@ -97,9 +100,10 @@ Array to_array(nb::handle array) {
   const bool is_swapped = code.starts_with(std::endian::native == std::endian::little ? '>' : '<');
   code.remove_prefix(std::min(code.size(), code.find_first_not_of("@=<>")));
   const std::optional<DType> dtype = dtype_of_format(code, view.itemsize);
-  if (!dtype)
+  if (!dtype) {
     fail(ErrorKind::kType, "tensors cannot hold elements of type {}",
          nb::str(nb::getattr(array, "dtype", nb::str(view.format))).c_str());
+  }
 
   Dims shape, strides;
   for (int axis = 0; axis < view.ndim; ++axis) {
@@ -110,8 +114,9 @@ Array to_array(nb::handle array) {
   copy_strided(result.data(), byte_strides(result), static_cast<const char*>(view.buf), strides, shape,
                size_of(*dtype));
   const int word = size_of(real_dtype(*dtype));
-  for (std::int64_t at = 0; is_swapped && at < result.numel() * size_of(*dtype); at += word)
+  for (std::int64_t at = 0; is_swapped && at < result.numel() * size_of(*dtype); at += word) {
     std::reverse(result.data() + at, result.data() + at + word);
+  }
   return result;
 }
 

@@ -53,8 +53,9 @@ nb::list run(Executor& self, const PyProgram& program, const nb::dict& feed_obje
     arrays = prepared->run(feeds, scope);
   }
   nb::list results;
-  for (Array& array : arrays)
+  for (Array& array : arrays) {
     results.append(return_numpy ? to_numpy(std::move(array)) : wrap(make_tensor(std::move(array))));
+  }
   return results;
 }
 

@@ -39,8 +39,9 @@ nb::object call_arithmetic(const OpDef& op, char symbol, nb::handle a, nb::handl
   const std::optional<DType> left = dtype_of(a), right = dtype_of(b);
   const std::optional<Scalar> number = left && right ? std::nullopt : to_scalar(left ? b : a);
   if (!number || is_complex(number->dtype()) || !is_float(left ? *left : right.value_or(DType::kBool)) ||
-      (symbol == '/' && !left))
+      (symbol == '/' && !left)) {
     return call_binary(op, a, b);
+  }
   const double value = number->real();
   // A bias of -0 leaves every product as it is, where +0 would lose the sign of a zero.
   double factor = 1, bias = -0.0;

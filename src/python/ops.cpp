@@ -29,8 +29,9 @@ class OpCall {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Parameter& parameter = op.parameters[i];
       const bool is_given = arguments[i] && arguments[i] != Py_None;
-      if (!is_given && !parameter.has_default)
+      if (!is_given && !parameter.has_default) {
         fail(ErrorKind::kType, "{}: '{}' is required, and must not be None", op.name, parameter.name);
+      }
       attributes_.push_back(is_given ? read(parameter, arguments[i]) : parameter.default_value);
     }
   }
@@ -40,8 +41,9 @@ class OpCall {
     if (!has_value_ && (last_dtype_ || !building().is_valid())) {
       Tensors operands, tensors;
       operands.reserve(operands_.size());
-      for (const Operand& operand : operands_)
+      for (const Operand& operand : operands_) {
         operands.push_back(operand.tensor ? *operand.tensor : make_tensor(array_of(operand)));
+      }
       run_op(op_, operands, attributes_, tensors);
       if (tensors.size() == 1 && !op_.has(kListResult)) return wrap(std::move(tensors[0]));
       for (Tensor& tensor : tensors) results.append(wrap(std::move(tensor)));
@@ -120,8 +122,9 @@ class OpCall {
     for (const nb::handle item : items) has_value |= as_value(item) != nullptr;
     if (has_value && parameter.is_run_time()) {
       const int first = static_cast<int>(operands_.size());
-      for (const nb::handle item : items)
+      for (const nb::handle item : items) {
         add_operand(parameter, as_value(item) ? nb::borrow(item) : nb::int_(read_integer(parameter, item)));
+      }
       return OperandRange{first, static_cast<int>(items.size())};
     }
     Shape sizes;
@@ -135,8 +138,9 @@ class OpCall {
       const Array array = tensor ? (*tensor)->array.copy() : to_array(item);
       require_few(array.numel());
       if (is_inexact(array.dtype) && array.numel() > 0) reject(parameter, "made of integers", item);
-      for (std::int64_t i = 0; i < array.numel(); ++i)
+      for (std::int64_t i = 0; i < array.numel(); ++i) {
         sizes.emplace_back(Scalar::load(array.dtype, array.data() + i * size_of(array.dtype)).integer());
+      }
     }
     return sizes;
   }
@@ -178,8 +182,9 @@ class OpCall {
 
   void run_static(nb::list& results) {
     const nb::object owner = nb::borrow(building());
-    if (!owner.is_valid())
+    if (!owner.is_valid()) {
       fail(ErrorKind::kRuntime, "{}: a Value of a static program was used in eager mode", op_.name);
+    }
     StaticProgram& program = *nb::cast<PyProgram&>(owner).program;
     const Location location = user_location();
     Call call;
@@ -216,17 +221,20 @@ PyObject* call_with_keywords(PyObject* self, PyObject* positional, PyObject* key
     const OpDef& op = *nb::inst_ptr<PyOp>(self)->def;
     require(!op.name.starts_with("prim."), "{} trusts its arguments, so only other ops may use it", op.name);
     const auto given = static_cast<std::size_t>(PyTuple_GET_SIZE(positional));
-    if (given > op.parameters.size())
+    if (given > op.parameters.size()) {
       fail(ErrorKind::kType, "{} takes at most {} arguments, not {}", op.name, op.parameters.size(), given);
+    }
     const SmallArray<PyObject*> arguments(op.parameters.size());
-    for (std::size_t i = 0; i < arguments.size(); ++i)
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
       arguments[i] = i < given ? PyTuple_GET_ITEM(positional, i) : nullptr;
+    }
     PyObject *key = nullptr, *value = nullptr;
     for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &key, &value) != 0;) {
       const std::string name = nb::cast<std::string>(nb::handle(key));
       const int position = op.find(name);
-      if (position < 0 || arguments[position])
+      if (position < 0 || arguments[position]) {
         fail(ErrorKind::kType, "{} got an unknown or repeated argument '{}'", op.name, name);
+      }
       arguments[position] = value;
     }
     return call_op(op, arguments.span()).release().ptr();

@@ -30,8 +30,9 @@ Values to_values(nb::handle objects, bool allows_none = false) {
   Values values;
   for (const nb::handle object : objects) {
     const PyValue* value = as_value(object);
-    if (!value && !(allows_none && object.is_none()))
+    if (!value && !(allows_none && object.is_none())) {
       fail(ErrorKind::kType, "expected a Value, not {}", class_name(object));
+    }
     values.push_back(value ? value->value : Value());
   }
   return values;
@@ -112,8 +113,9 @@ void bind_operation(nb::module_& module) {
         for (std::size_t i = 0; i < self.op->attributes().size(); ++i) {
           const Parameter& parameter = self.op->info().parameters[i];
           const Attribute& attribute = self.op->attributes()[i];
-          if (!parameter.is_tensor() && !std::holds_alternative<OperandRange>(attribute))
+          if (!parameter.is_tensor() && !std::holds_alternative<OperandRange>(attribute)) {
             attributes[parameter.name.c_str()] = to_python(attribute);
+          }
         }
         return attributes;
       });
@@ -170,8 +172,9 @@ void bind_program(nb::module_& module) {
       .def("operations",
            [](nb::handle self) {
              nb::list operations;
-             for (const Operation* op : program_of(self).program().block().operations())
+             for (const Operation* op : program_of(self).program().block().operations()) {
                operations.append(PyOperation{nb::borrow(self), op});
+             }
              return operations;
            })
       .def("find",
@@ -190,8 +193,9 @@ void bind_program(nb::module_& module) {
   module.def(
       "set_building",
       [](nb::handle program) {
-        if (!program.is_none() && !nb::isinstance<PyProgram>(program))
+        if (!program.is_none() && !nb::isinstance<PyProgram>(program)) {
           fail(ErrorKind::kType, "expected a Program, not {}", class_name(program));
+        }
         const nb::object previous =
             nb::steal(std::exchange(building_program, program.is_none() ? nullptr : program.inc_ref().ptr()));
       },

@@ -17,8 +17,9 @@ Tensors to_tensors(const nb::sequence& objects, bool allows_none = false) {
   Tensors tensors;
   for (const nb::handle object : objects) {
     const Tensor* tensor = as_tensor(object);
-    if (!tensor && !(allows_none && object.is_none()))
+    if (!tensor && !(allows_none && object.is_none())) {
       fail(ErrorKind::kType, "expected a Tensor, not {}", class_name(object));
+    }
     tensors.push_back(tensor ? *tensor : nullptr);
   }
   return tensors;
@@ -28,6 +29,8 @@ void set_grad(PyTensor& self, nb::handle gradient) {
   const Tensor given = to_tensors(nb::borrow<nb::sequence>(nb::make_tuple(gradient)), true)[0];
   require(!given || given->array.shape == self.tensor->array.shape, "a gradient must have its tensor's shape, {}",
           to_string(to_shape(self.tensor->array.shape)));
+  require(!given || given->array.dtype == self.tensor->array.dtype, "a gradient must have its tensor's dtype, {}",
+          self.tensor->array.dtype);
   self.tensor->grad = given;
 }
 

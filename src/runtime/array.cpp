@@ -88,7 +88,9 @@ bool Array::is_row_major() const {
 bool Array::dense_order(Dims& order) const {
   order = {};
   for (int axis = 0; axis < rank(); ++axis) order.push_back(axis);
-  if (is_row_major()) return true;
+  // An empty batch keeps the order of the others too, if its strides show one.
+  const bool is_empty = numel() == 0;
+  if (is_empty ? std::find(strides.begin(), strides.end(), 0) != strides.end() : is_row_major()) return true;
   // Axes of size 1 keep their places, so a batch of one has the order of any other batch.
   for (int i = 0; i < rank(); ++i) {
     for (int j = i + 1; j < rank() && shape[i] != 1; ++j) {
@@ -100,7 +102,7 @@ bool Array::dense_order(Dims& order) const {
   std::int64_t expected = 1;
   for (int i = rank(); i-- > 0;) {
     const int axis = static_cast<int>(order[i]);
-    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    if (shape[axis] != 1 && strides[axis] != expected) return is_empty;
     expected *= shape[axis];
   }
   return true;

@@ -34,8 +34,9 @@ int available_threads() {
                   ? CPU_COUNT(&allowed)
                   : static_cast<int>(std::thread::hardware_concurrency());
   count = fewer(count, cgroup_cpu_limit("/proc/self/cgroup", "/sys/fs/cgroup"));
-  if (const char* asked = std::getenv("OMP_NUM_THREADS"))
+  if (const char* asked = std::getenv("OMP_NUM_THREADS")) {
     count = fewer(count, static_cast<int>(std::strtol(asked, nullptr, 10)));
+  }
   return std::clamp(count, 1, kMostThreads);
 }
 

@@ -44,8 +44,9 @@ class Pool {
       run_if_offered(workers_[part - 1], part);
     }
     for (int part = 1; part < parts_; ++part) {
-      for (int spins = 1; workers_[part - 1].state.load(std::memory_order_acquire) != kIdle; ++spins)
+      for (int spins = 1; workers_[part - 1].state.load(std::memory_order_acquire) != kIdle; ++spins) {
         pause_briefly(spins);
+      }
     }
     is_busy_.store(false, std::memory_order_release);
     return true;

@@ -23,7 +23,7 @@ def square_as(function):
 
 def frozen(x):
     """The same elements with no gradient."""
-    return _core.ops["prim.detach"](x)
+    return x.detach()
 
 
 @every_mode

@@ -141,7 +141,7 @@ SMOOTH_AT_THRESHOLD = np.log1p(np.exp(3)) / 2, 1 / (1 + np.exp(-3))
 
 # The function, the points, and its values and slopes there.
 KINKS = {
-    "hardshrink": (F.hardshrink, [-0.5, 0.5], [0, 0], [0, 0]),
+    "hardshrink": (F.hardshrink, [-0.5, 0.5], [-0.5, 0.5], [1, 1]),
     "hardshrink with a negative threshold": (lambda x: F.hardshrink(x, -1), [-0.5, 0, 2], [-0.5, 0, 2], [1, 1, 1]),
     "softshrink": (F.softshrink, [-0.5, 0.5], [0, 0], [0, 0]),
     "hardtanh": (F.hardtanh, [-1, 1], [-1, 1], [0, 0]),

@@ -1,5 +1,7 @@
 """Arguments that many functions share."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from piragua import _C_ops, _core
@@ -14,6 +16,18 @@ def dtype_or_default(dtype: DTypeLike | None) -> DTypeLike:
 def every_axis_if_none(axis: Axes | None) -> Axes:
     """To an op, an empty list means every axis."""
     return () if axis is None else axis
+
+
+def takes_loose_sizes(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Lets `function(x, 2, 3)` stand for `function(x, [2, 3])`."""
+
+    @functools.wraps(function)
+    def gathering(*args: Any, **kwargs: Any) -> Tensor:
+        if len(args) > 2 and not isinstance(args[-1], str | None):
+            return function(args[0], args[1:], **kwargs)
+        return function(*args, **kwargs)
+
+    return gathering
 
 
 def deliver(result: Tensor, out: Tensor | None) -> Tensor:

@@ -72,6 +72,20 @@ def bitwise_xor(x: Tensor, y: Tensor, out: Tensor | None = None, name: str | Non
     return deliver(_C_ops.bitwise_xor(x, y), out)
 
 
+def bitwise_left_shift(
+    x: Tensor, y: Tensor, is_arithmetic: bool = True, out: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """x << y, which is the same whether it is arithmetic or not. A count outside the width gives 0."""
+    return deliver(_C_ops.bitwise_left_shift(x, y, is_arithmetic), out)
+
+
+def bitwise_right_shift(
+    x: Tensor, y: Tensor, is_arithmetic: bool = True, out: Tensor | None = None, name: str | None = None
+) -> Tensor:
+    """x >> y, filling with the sign if `is_arithmetic` and with zeros otherwise."""
+    return deliver(_C_ops.bitwise_right_shift(x, y, is_arithmetic), out)
+
+
 def bitwise_not(x: Tensor, out: Tensor | None = None, name: str | None = None) -> Tensor:
     """~x, on bool or integers."""
     return deliver(_C_ops.bitwise_not(x), out)

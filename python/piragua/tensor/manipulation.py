@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from piragua import _C_ops
+from piragua import _C_ops, _core
 from piragua._typing import Axes, DTypeLike, Number, ShapeLike, Tensor
-from piragua.tensor._arguments import deliver, every_axis_if_none
+from piragua.tensor._arguments import deliver, every_axis_if_none, takes_loose_sizes
+
+# Each eager part has sizes of its own, so one program for thousands of parts would take seconds to specialise.
+_MOST_EAGER_PARTS = 64
 
 
 def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
@@ -24,8 +27,12 @@ def zero_(x: Tensor) -> Tensor:
     return _C_ops.fill_(x, 0)
 
 
+@takes_loose_sizes
 def reshape(x: Tensor, shape: ShapeLike, name: str | None = None) -> Tensor:
     """The same elements in another shape, where 0 copies a size of `x` and -1 takes what is left."""
+    is_declared = isinstance(x, _core.Value) and isinstance(shape, list | tuple)
+    if is_declared and sum(isinstance(size, int) and size == -1 for size in shape) > 1:
+        raise AssertionError(f"reshape: only one size may be -1, but the shape is {list(shape)}")
     return _C_ops.reshape(x, shape)
 
 
@@ -44,6 +51,7 @@ def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | Non
     return _C_ops.flatten(x, start_axis, stop_axis)
 
 
+@takes_loose_sizes
 def expand(x: Tensor, shape: ShapeLike, name: str | None = None) -> Tensor:
     """Broadcasts to a shape, where -1 keeps a size."""
     return _C_ops.expand(x, shape)
@@ -59,6 +67,7 @@ def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     return _C_ops.expand_as(x, y)
 
 
+@takes_loose_sizes
 def tile(x: Tensor, repeat_times: ShapeLike, name: str | None = None) -> Tensor:
     """Repeats the whole tensor along each axis."""
     return _C_ops.tile(x, repeat_times)
@@ -83,6 +92,9 @@ def strided_slice(
 
 def concat(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """Joins tensors along one of their axes."""
+    if isinstance(x, list | tuple) and len(x) > _MOST_EAGER_PARTS and _core.building() is None:
+        groups = [x[start : start + _MOST_EAGER_PARTS] for start in range(0, len(x), _MOST_EAGER_PARTS)]
+        return concat([_C_ops.concat(group, axis) for group in groups], axis, out=out)
     return deliver(_C_ops.concat(x, axis), out)
 
 

@@ -177,8 +177,9 @@ Register emit_arithmetic(IrWriter& ir, ScalarOp op, DType from, DType to, Regist
 }
 
 Register emit_combine(IrWriter& ir, Combine combine, DType dtype, Register a, Register b) {
-  if (dtype == DType::kBool)
+  if (dtype == DType::kBool) {
     return ir.binary(combine == Combine::kSum || combine == Combine::kMax ? LLVMOr : LLVMAnd, a, b);
+  }
   return emit_arithmetic(ir, scalar_op_of(combine), dtype, dtype, {a, b});
 }
 

@@ -33,8 +33,9 @@ std::string build_identity() {
           const auto& segment = binary->dlpi_phdr[i];
           is_ours |= segment.p_type == PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
           // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader speaks in integers.
-          if (segment.p_type == PT_NOTE)
+          if (segment.p_type == PT_NOTE) {
             found.append(reinterpret_cast<const char*>(binary->dlpi_addr + segment.p_vaddr), segment.p_memsz);
+          }
         }
         if (is_ours) *static_cast<std::string*>(result) = found;
         return static_cast<int>(is_ours);
@@ -73,8 +74,9 @@ std::optional<std::string> read_cached_object(const std::string& key) {
   std::ifstream file(folder / key, std::ios::binary);
   std::string checksum;
   std::ostringstream object;
-  if (!std::getline(file, checksum) || !(object << file.rdbuf()) || digest(key + object.str()) != checksum)
+  if (!std::getline(file, checksum) || !(object << file.rdbuf()) || digest(key + object.str()) != checksum) {
     return std::nullopt;
+  }
   return object.str();
 }
 

@@ -146,8 +146,9 @@ Register IrWriter::masked_access(std::string_view name, LLVMTypeRef type, Regist
 }
 
 Register IrWriter::load(Register pointer, DType dtype, int lanes, Register mask) {
-  if (dtype == DType::kBool)
+  if (dtype == DType::kBool) {
     return compare(LLVMIntNE, load(pointer, DType::kInt8, lanes, mask), constant(0, DType::kInt8));
+  }
   LLVMTypeRef loaded = type(dtype, lanes);
   if (lanes > 1 && (mask || lanes_of(pointer) > 1)) {
     const Registers arguments = {pointer, splat(mask ? mask : constant(true, DType::kBool), lanes),
@@ -172,8 +173,9 @@ Register IrWriter::load(Register pointer, DType dtype, int lanes, Register mask)
 
 void IrWriter::store(Register pointer, DType dtype, Register value, Register mask) {
   const int lanes = lanes_of(value);
-  if (dtype == DType::kBool)
+  if (dtype == DType::kBool) {
     return store(pointer, DType::kInt8, LLVMBuildZExt(builder_, value, type(DType::kInt8, lanes), ""), mask);
+  }
   if (lanes > 1 && (mask || lanes_of(pointer) > 1)) {
     masked_access(lanes_of(pointer) > 1 ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
                   {value, pointer, splat(mask ? mask : constant(true, DType::kBool), lanes)}, 1, size_of(dtype));

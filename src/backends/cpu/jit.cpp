@@ -37,8 +37,9 @@ LLVMTargetMachineRef machine_for(const Target& target) {
   if (machine && description == target.name + target.features) return machine.get();
   initialise_llvm();
   LLVMTargetRef backend = nullptr;
-  if (char* message = nullptr; LLVMGetTargetFromTriple(target.triple.c_str(), &backend, &message))
+  if (char* message = nullptr; LLVMGetTargetFromTriple(target.triple.c_str(), &backend, &message)) {
     reject("find its target", message);
+  }
   // This level with no IR passes runs as fast as O2 on our kernels, and compiles in half the time.
   machine.reset(LLVMCreateTargetMachine(backend, target.triple.c_str(), target.name.c_str(), target.features.c_str(),
                                         LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall));
@@ -76,8 +77,9 @@ std::string compile_object(const Schedule& schedule, const std::string& name, co
   if (LLVMVerifyModule(ir.module(), LLVMReturnStatusAction, &message)) reject("verify a kernel", message);
   LLVMDisposeMessage(message);
   LLVMMemoryBufferRef buffer = nullptr;
-  if (LLVMTargetMachineEmitToMemoryBuffer(machine, ir.module(), LLVMObjectFile, &message, &buffer))
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine, ir.module(), LLVMObjectFile, &message, &buffer)) {
     reject("compile a kernel", message);
+  }
   std::string object(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   LLVMDisposeMemoryBuffer(buffer);
   return object;

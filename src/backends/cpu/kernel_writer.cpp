@@ -25,8 +25,9 @@ KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, const std::string
     });
   };
   const auto need_buffer = [&](int buffer) {
-    for (auto id = static_cast<int>(buffers_.size()); id <= buffer; ++id)
+    for (auto id = static_cast<int>(buffers_.size()); id <= buffer; ++id) {
       buffers_.push_back(ir.load_pointer(parameters[0], id));
+    }
   };
   for (const Size& extent : kernel.extents) need_symbols(extent);
   for (const Node& node : kernel.nodes) {
@@ -76,8 +77,9 @@ Register KernelWriter::atom(const Atom& atom) {
     return known->second.value;
   }
   Register left = size(atom.left), right = size(atom.right);
-  if (atom.kind != Atom::Kind::kFloorDiv)
+  if (atom.kind != Atom::Kind::kFloorDiv) {
     return atom.kind == Atom::Kind::kMin ? ir.min(left, right) : ir.max(left, right);
+  }
   if (atom.right.is_constant() && std::has_single_bit(static_cast<std::uint64_t>(atom.right.constant()))) {
     return ir.binary(LLVMAShr, left, ir.integer(std::countr_zero(static_cast<std::uint64_t>(atom.right.constant()))));
   }
@@ -173,8 +175,9 @@ Register KernelWriter::pointer_to(Register base, DType dtype, const Size& addres
 
 Register KernelWriter::load(Register base, DType dtype, const Size& address, Register predicate) {
   Register pointer = pointer_to(base, dtype, address);
-  if (is_varying(analysis.axes_of(address)))
+  if (is_varying(analysis.axes_of(address))) {
     return ir.load(pointer, dtype, point_.lanes, ir.both(point_.mask, predicate));
+  }
   if (!predicate || IrWriter::lanes_of(predicate) == 1) return ir.load(pointer, dtype, 1, predicate);
   Register same_place = ir.element_pointer(pointer, dtype, ir.ramp(point_.lanes, DType::kInt32, 0));
   return ir.load(same_place, dtype, point_.lanes, ir.both(point_.mask, predicate));

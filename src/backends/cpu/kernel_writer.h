@@ -55,6 +55,7 @@ class KernelWriter {
 
   /// Computes, ahead of a loop, whatever these nodes and stores need that the bound axes and `stage` passes settle.
   void hoist(const std::vector<int>& nodes, const std::vector<const Store*>& stores, int stage);
+  void hoist_size(const Size& size, int stage);
 
   Register node(int id);
   Register size(const Size& size);
@@ -82,7 +83,7 @@ class KernelWriter {
   bool is_varying(AxisSet axes) const { return point_.lanes > 1 && (axes >> point_.vector_axis & 1) != 0; }
   Register atom(const Atom& atom);
   Register sum_of_terms(const Size& size);
-  void hoist_size(const Size& size, int stage);
+
   bool is_settled(const Size& size, int stage) const;
   Register pointer_to(Register base, DType dtype, const Size& address);
   Register check(const Node& node);

@@ -12,7 +12,7 @@ namespace {
 
 /// The elements of the vector axis in one task, without and with reductions.
 constexpr std::int64_t kElementChunk = 2048, kColumnChunk = 256;
-/// The points in one block of a split reduction.
+/// The points in one block of a reduction.
 constexpr std::int64_t kRowBlock = 8192, kColumnBlock = 256;
 constexpr std::int64_t kFewRows = 8;
 constexpr int kPartialBytes = 8;
@@ -29,19 +29,22 @@ class LoopSchedule final : public Schedule {
         is_rows_(kernel.reduces_rows && !inner_.empty()),
         vector_axis_((is_rows_ ? kernel.rank() : kernel.outer_rank) - 1) {
     choose_widths(target);
-    if (analysis_.stage_count() != 1 || analysis_.reductions_in(0).empty()) return;
-    const bool splits = is_rows_ ? is_at_most(product(outer_), kFewRows) && !is_at_most(product(inner_), 2 * kRowBlock)
-                                 : outer_.size() <= 2 && !is_at_most(product(inner_), 2 * kColumnBlock);
-    if (splits) split_.emplace(inner_, is_rows_ ? kRowBlock : kColumnBlock);
+    if (inner_.empty()) return;
+    const std::int64_t block = is_rows_ ? kRowBlock : kColumnBlock;
+    const bool has_few_tasks = is_rows_ ? is_at_most(product(outer_), kFewRows) : outer_.size() <= 2;
+    is_split_ = has_few_tasks && analysis_.stage_count() == 1 && !analysis_.reductions_in(0).empty() &&
+                !is_at_most(product(inner_), 2 * block);
+    blocking_.emplace(inner_, is_split_ ? block : 2 * block);
   }
 
   LaunchPlan plan() const override {
-    LaunchPlan plan{.tasks = product(task_extents(split_ ? split_->blocks : 1))};
+    LaunchPlan plan{.tasks = product(task_extents(task_blocks()))};
     std::int64_t cost = 2 * static_cast<std::int64_t>(kernel_.stores.size());
-    for (const Node& node : kernel_.nodes)
+    for (const Node& node : kernel_.nodes) {
       cost += node.op >= ScalarOp::kPow ? 200 : node.op == ScalarOp::kLoad ? 3 : node.op != ScalarOp::kConstant;
+    }
     if (!kernel_.is_ordered) plan.work = product(kernel_.extents) * cost;
-    if (split_) {
+    if (is_split_) {
       plan.finishing_tasks = product(task_extents(1));
       plan.shared_bytes = partial_count() * kPartialBytes * static_cast<int>(analysis_.reductions_in(0).size());
     }
@@ -50,14 +53,19 @@ class LoopSchedule final : public Schedule {
 
   void write(IrWriter& ir, const std::string& name) const override {
     KernelWriter w(ir, kernel_, name);
-    for_each_outer_point(w, split_ ? split_->blocks : 1, [&] {
-      for (int stage = 0; stage < analysis_.stage_count(); ++stage) write_pass(w, stage);
-      if (!split_) return w.perform(analysis_.outer_stores());
-      for (const int id : analysis_.reductions_in(0))
-        w.store(partials_of(w, id), kernel_.nodes[id].dtype, partial_address(), w.node(id));
+    if (blocking_) {
+      for (const Size& size : {blocking_->items_per_block, blocking_->blocks}) w.hoist_size(size, 0);
+    }
+    for_each_outer_point(w, task_blocks(), [&] {
+      if (is_split_) return write_partials(w);
+      for (int stage = 0; stage < analysis_.stage_count(); ++stage) {
+        w.hoist(analysis_.reductions_in(stage), analysis_.inner_stores_in(stage), stage);
+        combine_blocks(w, analysis_.reductions_in(stage), [&] { return reduce_block(w, stage); });
+      }
+      w.perform(analysis_.outer_stores());
     });
     ir.end_function();
-    if (split_) write_finish(ir, name + kFinishSuffix);
+    if (is_split_) write_finish(ir, name + kFinishSuffix);
   }
 
  private:
@@ -88,6 +96,7 @@ class LoopSchedule final : public Schedule {
   bool is_columns() const { return !is_rows_ && vector_axis_ >= 0; }
   std::int64_t chunk() const { return inner_.empty() ? kElementChunk : kColumnChunk; }
   bool is_chunked() const { return is_columns() && lanes_ > 1; }
+  Size task_blocks() const { return is_split_ ? blocking_->blocks : 1; }
   int block_axis() const { return kernel_.rank(); }
 
   /// A task's coordinates are a chunk of the vector axis, a block of the reduction, and the other outer axes.
@@ -97,12 +106,13 @@ class LoopSchedule final : public Schedule {
     return extents;
   }
 
-  Size partial_count() const { return split_->blocks * product(outer_); }
+  Size partial_count() const { return blocking_->blocks * product(outer_); }
 
   Size partial_address() const {
-    Size address = Size::axis(block_axis(), split_->blocks);
-    for (int axis = 0; axis < kernel_.outer_rank; ++axis)
+    Size address = Size::axis(block_axis(), blocking_->blocks);
+    for (int axis = 0; axis < kernel_.outer_rank; ++axis) {
       address = address * outer_[axis] + Size::axis(axis, outer_[axis]);
+    }
     return address;
   }
 
@@ -165,9 +175,10 @@ class LoopSchedule final : public Schedule {
 
   Registers identities(const IrWriter& ir, const std::vector<int>& reductions, int lanes) const {
     Registers values;
-    for (const int id : reductions)
+    for (const int id : reductions) {
       values.push_back(
           ir.constant(identity_of(combine_of(id), kernel_.nodes[id].dtype), kernel_.nodes[id].dtype, lanes));
+    }
     return values;
   }
 
@@ -175,22 +186,18 @@ class LoopSchedule final : public Schedule {
   Registers for_each_inner_run(KernelWriter& w, const Registers& carried,
                                const std::function<Registers(Register, Register, const Registers&)>& body) const {
     IrWriter& ir = w.ir;
-    Shape items = split_ ? split_->items : Shape(inner_.begin(), inner_.end() - 1);
-    if (!split_) items.insert(items.begin(), 1);
-    Register first = ir.integer(0), end = w.size(product(items));
-    if (split_) {
-      first = w.size(Size::axis(block_axis(), split_->blocks) * split_->items_per_block);
-      end = ir.min(end, ir.add(first, w.size(split_->items_per_block)));
-    }
-    return w.for_each_flat(items, first, end, carried, [&](const Registers& item, const Registers& values) {
+    Register per_block = w.size(blocking_->items_per_block);
+    Register first = ir.multiply(w.size(Size::axis(block_axis(), blocking_->blocks)), per_block);
+    Register end = ir.min(w.size(product(blocking_->items)), ir.add(first, per_block));
+    return w.for_each_flat(blocking_->items, first, end, carried, [&](const Registers& item, const Registers& values) {
       for (std::size_t i = 1; i < item.size(); ++i) w.bind(kernel_.outer_rank + static_cast<int>(i) - 1, item[i]);
-      const auto [begin, stop] = split_ ? chunk_bounds(w, item[0], split_->chunk, inner_.back())
-                                        : std::pair(ir.integer(0), w.size(inner_.back()));
+      const auto [begin, stop] = chunk_bounds(w, item[0], blocking_->chunk, inner_.back());
       return body(begin, stop, values);
     });
   }
 
-  void write_pass(KernelWriter& w, int stage) const {
+  /// One block of one pass; gives its part of each reduction.
+  Registers reduce_block(KernelWriter& w, int stage) const {
     IrWriter& ir = w.ir;
     const std::vector<int> reductions = analysis_.reductions_in(stage);
     const std::vector<const Store*> stores = analysis_.inner_stores_in(stage);
@@ -233,29 +240,66 @@ class LoopSchedule final : public Schedule {
             emit_combine(ir, combine, dtype, fold_lanes(ir, combine, dtype, sums[i], lanes_), sums[count + i]);
         sums[i] = fold_lanes(ir, combine, dtype, both, 1);
       }
-      w.set_node(reductions[i], sums[i]);
+    }
+    sums.resize(count);
+    return sums;
+  }
+
+  /// Sets the reductions' nodes from what `parts` gives for each block.
+  void combine_blocks(KernelWriter& w, const std::vector<int>& reductions,
+                      const std::function<Registers()>& parts) const {
+    IrWriter& ir = w.ir;
+    Registers totals;
+    if (!blocking_ || blocking_->blocks.is(1)) {
+      totals = parts();
+      for (std::size_t i = 0; i < totals.size(); ++i) w.set_node(reductions[i], totals[i]);
+      return;
+    }
+    // There may be millions of blocks, and a float32 total would stop growing.
+    const auto wide = [&](int id) {
+      return is_float(kernel_.nodes[id].dtype) ? DType::kFloat64 : kernel_.nodes[id].dtype;
+    };
+    const auto converted = [&](Register value, DType from, DType to) {
+      return from == to ? value : emit_arithmetic(ir, ScalarOp::kCast, from, to, {value});
+    };
+    for (const int id : reductions) {
+      totals.push_back(ir.constant(identity_of(combine_of(id), wide(id)), wide(id), w.lanes()));
+    }
+    totals = ir.loop(ir.integer(0), w.size(blocking_->blocks), 1, totals, [&](Register block, Registers next) {
+      const KernelWriter::Scope scope(w);
+      w.bind(block_axis(), block);
+      const Registers added = parts();
+      for (std::size_t i = 0; i < next.size(); ++i) {
+        const int id = reductions[i];
+        next[i] =
+            emit_combine(ir, combine_of(id), wide(id), next[i], converted(added[i], kernel_.nodes[id].dtype, wide(id)));
+      }
+      return next;
+    });
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      w.set_node(reductions[i], converted(totals[i], wide(reductions[i]), kernel_.nodes[reductions[i]].dtype));
+    }
+  }
+
+  void write_partials(KernelWriter& w) const {
+    const std::vector<int> reductions = analysis_.reductions_in(0);
+    const Registers parts = reduce_block(w, 0);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      w.store(partials_of(w, reductions[i]), kernel_.nodes[reductions[i]].dtype, partial_address(), parts[i]);
     }
   }
 
   void write_finish(IrWriter& ir, const std::string& name) const {
     KernelWriter w(ir, kernel_, name);
+    const std::vector<int> reductions = analysis_.reductions_in(0);
     for_each_outer_point(w, 1, [&] {
-      for (const int id : analysis_.reductions_in(0)) {
-        // There may be millions of blocks, and a float32 total would stop growing.
-        const DType dtype = kernel_.nodes[id].dtype, wide = is_float(dtype) ? DType::kFloat64 : dtype;
-        const auto converted = [&](Register value, DType from, DType to) {
-          return from == to ? value : emit_arithmetic(ir, ScalarOp::kCast, from, to, {value});
-        };
-        Register partials = partials_of(w, id), start = ir.constant(identity_of(combine_of(id), wide), wide, w.lanes());
-        const Registers total =
-            ir.loop(ir.integer(0), w.size(split_->blocks), 1, {start}, [&](Register block, const Registers& sum) {
-              const KernelWriter::Scope scope(w);
-              w.bind(block_axis(), block);
-              return Registers{emit_combine(ir, combine_of(id), wide, sum[0],
-                                            converted(w.load(partials, dtype, partial_address()), dtype, wide))};
-            });
-        w.set_node(id, converted(total[0], wide, dtype));
-      }
+      combine_blocks(w, reductions, [&] {
+        Registers parts;
+        for (const int id : reductions) {
+          parts.push_back(w.load(partials_of(w, id), kernel_.nodes[id].dtype, partial_address()));
+        }
+        return parts;
+      });
       w.perform(analysis_.outer_stores());
     });
     ir.end_function();
@@ -268,7 +312,9 @@ class LoopSchedule final : public Schedule {
   /// -1 if the kernel has no axes.
   int vector_axis_;
   int lanes_ = 1, wide_lanes_ = 1;
-  std::optional<Blocking> split_;
+  /// Reductions go block by block, which bounds their rounding error. If split, each block is a task.
+  std::optional<Blocking> blocking_;
+  bool is_split_ = false;
 };
 
 }  // namespace

@@ -99,8 +99,9 @@ class MatrixSchedule final : public Schedule {
     const int tallest = widths_[0] < most_vectors ? 8 : 6;
     const Size rows = product(rows_);
     tile_rows_ = tallest;
-    if (rows.is_constant() && rows.constant() > 0)
+    if (rows.is_constant() && rows.constant() > 0) {
       tile_rows_ = static_cast<int>(ceil_div(rows, ceil_div(rows, tallest)).constant());
+    }
   }
 
   /// `b` is read in place if it already lies like a panel, or if too few tiles would share a copy.
@@ -138,8 +139,9 @@ class MatrixSchedule final : public Schedule {
     carried.push_back(ir.integer(0));
     carried = w.for_each_flat(depth_.items, first, ir.min(ir.add(first, per_block), w.size(product(depth_.items))),
                               carried, [&](const Registers& item, const Registers& values) {
-                                for (std::size_t i = 1; i < item.size(); ++i)
+                                for (std::size_t i = 1; i < item.size(); ++i) {
                                   w.bind(kernel_.outer_rank + static_cast<int>(i) - 1, item[i]);
+                                }
                                 Register begin = ir.multiply(item[0], ir.integer(kPanelDepth)),
                                          end = ir.min(ir.add(begin, ir.integer(kPanelDepth)), w.size(last));
                                 Registers next = body(begin, end, ir.subtract(values.back(), begin),
@@ -170,8 +172,9 @@ class MatrixSchedule final : public Schedule {
   void pack(KernelWriter& w, const Panel& panel) const {
     IrWriter& ir = w.ir;
     Register width = ir.integer(panel_width());
-    for (std::size_t i = 1; i < widths_.size(); ++i)
+    for (std::size_t i = 1; i < widths_.size(); ++i) {
       width = ir.select(is_chosen(ir, panel, i), ir.integer(std::int64_t{widths_[i]} * lanes_), width);
+    }
     const int last_axis = kernel_.rank() - 1;
     const auto copy = [&](Register row, Register offset) {
       Register value = ir.splat(w.node(b_), lanes_);
@@ -236,8 +239,9 @@ class MatrixSchedule final : public Schedule {
           square[i + distance] = ir.shuffle(first, second, lower);
         }
       }
-      for (int i = 0; i < lanes_; ++i)
+      for (int i = 0; i < lanes_; ++i) {
         ir.store(packed_at(w, ir.add(ir.add(row, position), ir.integer(i)), offset), dtype_, square[i]);
+      }
       return Registers();
     });
     return stop;
@@ -363,8 +367,9 @@ class MatrixSchedule final : public Schedule {
 std::unique_ptr<Schedule> schedule_matrix(const Kernel& kernel, const Target& target) {
   const KernelAnalysis analysis(kernel);
   const std::vector<int> sums = analysis.reductions_in(0);
-  if (!kernel.is_contraction || sums.size() != 1 || kernel.outer_rank == 0 || kernel.outer_rank == kernel.rank())
+  if (!kernel.is_contraction || sums.size() != 1 || kernel.outer_rank == 0 || kernel.outer_rank == kernel.rank()) {
     return nullptr;
+  }
   // Folding may have changed the term, when `b` is all ones for one.
   const Node& term = kernel.nodes[kernel.nodes[sums[0]].operands[0]];
   if (term.op != ScalarOp::kMul) return nullptr;

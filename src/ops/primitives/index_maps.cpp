@@ -44,8 +44,9 @@ Expr reshaped_element(Element& e) {
 
 Ints inverse_of(const Ints& permutation) {
   Ints inverse(permutation.size());
-  for (std::size_t axis = 0; axis < permutation.size(); ++axis)
+  for (std::size_t axis = 0; axis < permutation.size(); ++axis) {
     inverse.at(permutation[axis]) = static_cast<std::int64_t>(axis);
+  }
   return inverse;
 }
 
@@ -81,8 +82,9 @@ Expr sliced_element(Element& e) {
   const Shape position = stepped_index(e.index, e.op.sizes("starts"), e.op.ints("steps"));
   if (!e.op.flag("clips")) return e.at(0, position);
   Expr is_inside = e.exprs.constant(true, DType::kBool);
-  for (int axis = 0; axis < e.type.rank(); ++axis)
+  for (int axis = 0; axis < e.type.rank(); ++axis) {
     is_inside = is_inside & is_within(e.exprs, position[axis], e.op[0].dim(axis));
+  }
   return select(is_inside, e.at(0, position, is_inside), 0);
 }
 
@@ -205,8 +207,9 @@ bool is_whole(Value x, const Shape& shape, const Shape& starts, const Ints& step
 
 Shape stepped_index(const Shape& index, const Shape& starts, const Ints& steps) {
   Shape position;
-  for (std::size_t axis = 0; axis < index.size(); ++axis)
+  for (std::size_t axis = 0; axis < index.size(); ++axis) {
     position.push_back(starts.at(axis) + index[axis] * steps.at(axis));
+  }
   return position;
 }
 

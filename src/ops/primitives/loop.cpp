@@ -10,8 +10,9 @@ namespace piragua {
 namespace {
 
 void require_condition(Value condition) {
-  if (condition.dtype() != DType::kBool)
+  if (condition.dtype() != DType::kBool) {
     fail(ErrorKind::kType, "the condition must be bool, not {}", condition.dtype());
+  }
   require_equal(condition.numel(), 1, "the condition must have one element");
 }
 
@@ -58,8 +59,9 @@ class SavedValues {
       if (op->has(kBindsSizes)) repeat(*op, initial);
     }
     for (Operation* op : all_operations(backward_)) {
-      for (int i = 0; i < static_cast<int>(op->operands().size()); ++i)
+      for (int i = 0; i < static_cast<int>(op->operands().size()); ++i) {
         op->set_operand(i, available(op->operand(i), initial));
+      }
     }
   }
 

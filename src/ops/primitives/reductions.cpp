@@ -25,8 +25,9 @@ Expr reduced_term(Element& e) {
   const Ints axes = e.op.ints("axes");
   Shape position;
   std::size_t next_kept = 0, next_reduced = e.type.shape.size();
-  for (int axis = 0; axis < e.op[0].rank(); ++axis)
+  for (int axis = 0; axis < e.op[0].rank(); ++axis) {
     position.push_back(e.index[contains(axes, axis) ? next_reduced++ : next_kept++]);
+  }
   return e.at(0, position);
 }
 

@@ -26,8 +26,9 @@ const std::string& literal_bytes(const Call& op) { return *std::get<Bytes>(op.at
 Types infer_literal(const Call& op) {
   Type type = declared_type(op)[0];
   const std::string& bytes = literal_bytes(op);
-  for (const Size& size : type.shape)
+  for (const Size& size : type.shape) {
     require(size.constant() >= 0, "the shape {} has a negative size", to_string(type.shape));
+  }
   require((type.numel() * size_of(type.dtype)).is(static_cast<std::int64_t>(bytes.size())), "{} bytes do not fill {}",
           bytes.size(), type.to_string());
   if (can_have_contents(type)) {

@@ -44,8 +44,9 @@ void check_sizes(HostCall& call) {
   const std::int64_t a = call.op.sizes("pair")[0].evaluate(call.symbols),
                      b = call.op.sizes("pair")[1].evaluate(call.symbols);
   const bool is_equality = call.op.flag("is_equality");
-  require(is_equality ? a == b : a <= b, "{} ({} {} {})", call.op.text("problem"), a,
-          is_equality ? "is not" : "exceeds", b);
+  if (is_equality ? a == b : a <= b) return;
+  fail(ErrorKind::kValue, "{}",
+       size_mismatch(call.op.text("problem"), std::to_string(a), std::to_string(b), is_equality));
 }
 
 constexpr std::uint32_t kPlain = kStructural | kKeepsHalves;

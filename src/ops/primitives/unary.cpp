@@ -98,8 +98,9 @@ const OpFamily kFamily(
          .signature = kOne,
          .infer =
              [](const Call& op) {
-               if (is_inexact(op[0].dtype()))
+               if (is_inexact(op[0].dtype())) {
                  fail(ErrorKind::kRuntime, "it takes bool or integer tensors, not {}", op[0].dtype());
+               }
                return same_type(op);
              },
          .element = [](Element& e) { return ~e[0]; }},

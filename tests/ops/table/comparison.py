@@ -23,6 +23,12 @@ ORDERINGS = {
 }
 EQUALITIES = {"equal": operator.eq, "not_equal": operator.ne}
 TESTS = {"isnan": np.isnan, "isinf": np.isinf, "isfinite": np.isfinite}
+SHIFTED = [MATRIX, Input(MATRIX.shape, domain=(0, 70))]
+
+
+def logical_right_shift(x, count):
+    unsigned = f"u{x.itemsize}"
+    return np.right_shift(x.astype(unsigned), count.astype(unsigned)).astype(x.dtype)
 
 
 def row(name, reference, inputs, dtypes):
@@ -49,6 +55,17 @@ ROWS = [
     ),
     row("logical_not", np.logical_not, TIES[:1], BOOL + REAL + COMPLEX),
     *(row(f"bitwise_{name}", getattr(np, f"bitwise_{name}"), BITS, INTEGERS + BOOL) for name in ("and", "or", "xor")),
+    row("bitwise_left_shift", np.left_shift, SHIFTED, INTEGERS),
+    row("bitwise_right_shift", np.right_shift, SHIFTED, INTEGERS),
+    OpCase(
+        "logical right shift",
+        lambda x, count: paddle.bitwise_right_shift(x, count, is_arithmetic=False),
+        logical_right_shift,
+        SHIFTED,
+        INTEGERS,
+        ops=["bitwise_right_shift"],
+        order=0,
+    ),
     *(row(name, test, [MATRIX], (*INEXACT, "int32", "int64")) for name, test in TESTS.items()),
     OpCase(
         "tests of NaN and infinities",

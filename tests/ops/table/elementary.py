@@ -16,6 +16,13 @@ def function(name, reference, x=MATRIX, dtypes=ANALYTIC, **options):
     return OpCase(name, getattr(paddle, name), reference, [x], dtypes, **options)
 
 
+def erfinv(x):
+    estimate = np.zeros_like(x)
+    for _ in range(20):
+        estimate = estimate - (references.erf(estimate) - x) * np.exp(estimate**2) * np.sqrt(np.pi) / 2
+    return estimate
+
+
 def whole(rounding):
     return lambda x: rounding(x).astype(x.dtype)
 
@@ -44,6 +51,7 @@ ROWS = [
     function("acosh", np.arccosh, Input(SHAPE, domain=(1.3, 5))),
     function("atanh", np.arctanh, Input(SHAPE, domain=(-0.6, 0.6))),
     function("erf", references.erf, dtypes=FLOATS),
+    function("erfinv", erfinv, WITHIN_ONE, FLOATS),
     function("sigmoid", references.sigmoid, Input(SHAPE, domain=(-6, 6)), INEXACT),
     function("abs", np.abs, NONZERO, NUMBERS),
     function("floor", whole(np.floor), NEAR_NO_INTEGER, REAL, ulps=0),
