@@ -190,6 +190,10 @@ class Program:
         trace: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
     ) -> list[Value]:
         """`trace` gets fresh arguments and returns (next condition, next values). If it raises, nothing is added."""
+    def branch(
+        self, condition: Value, trace: Callable[[bool], None], results: Callable[[bool], Sequence[Value]]
+    ) -> list[Value]:
+        """`trace` is called for the true side and the false one, and then `results` says what each of them gives."""
 
 def set_building(program: Program | None) -> None:
     """Chooses the program that ops are appended to, for the whole process; None is eager mode."""

@@ -140,7 +140,7 @@ Value StaticProgram::find_twin(Value value) const {
 Value StaticProgram::adopt(Value value) {
   if (open_block().is_within(value.block())) return value;
   require(!value.block()->is_within(&program_.block()),
-          "a value that was made inside a loop's body is used outside it; return it from the body");
+          "a value that was made inside a loop's body or a branch is used outside it; return it from there");
   if (const Value twin = find_twin(value)) return twin;
   const Operation* input = value.definer();
   require(input && input->has(kInput) && value.marks().persistable, "a value of another program is used in this one");
@@ -184,7 +184,7 @@ void StaticProgram::mark_results(const Operation& op, const std::vector<bool>& n
 Values StaticProgram::emit(Call call, Location location) {
   if (call.def->has(kInput)) return emit_input(std::move(call), location);
   require(!call.def->has(kStructural) || call.def->has(kScopeWrite), "{} cannot be called directly", call.def->name);
-  require(!call.def->has(kScopeWrite) || open_.empty(), "{} cannot stand in a loop", call.def->name);
+  require(!call.def->has(kScopeWrite) || open_.empty(), "{} cannot stand in a loop or a branch", call.def->name);
   for (Value& operand : call.operands) operand = adopt(operand);
   Builder builder(open_block(), symbols_, Builder::Inlining::kNone);
   builder.location = location;
@@ -235,41 +235,67 @@ Values StaticProgram::gradients(const Values& targets, Values cotangents, const 
   return gradients;
 }
 
-Values StaticProgram::while_loop(Value condition, const Values& initial, const LoopTracer& trace, Location location) {
-  condition = adopt(condition);
-  Values variables = initial;
-  for (Value& variable : variables) variable = adopt(variable);
-  Block& outer = open_block();
-
-  // The body is traced into a block of its own, which is retired whatever happens.
-  Region traced = std::make_unique<Block>(&outer);
-  const Block& draft = *traced;
-  for (const Value variable : variables) {
-    const Value argument = traced->add_argument(variable.type().without_contents());
+Block& StaticProgram::trace_draft(const Types& arguments, const std::function<void(const Block&)>& trace) {
+  Region draft = std::make_unique<Block>(&open_block());
+  for (const Type& type : arguments) {
+    const Value argument = draft->add_argument(type.without_contents());
     // It may need a gradient on a later trip, even if it does not on the first.
-    argument.marks().stop_gradient = !is_inexact(argument.dtype());
+    argument.marks().stop_gradient = !is_inexact(type.dtype);
     identify(argument);
   }
-  Values next;
-  open_.push_back(traced.get());
+  open_.push_back(draft.get());
   const auto retire = [&] {
     open_.pop_back();
-    traced_.push_back(std::move(traced));
+    traced_.push_back(std::move(draft));
   };
   try {
-    next = trace(draft.arguments());
-    require(next.size() == variables.size() + 1, "the body returns {} values for {} loop variables", next.size() - 1,
-            variables.size());
-    for (Value& value : next) value = adopt(value);
+    trace(*draft);
   } catch (...) {
     retire();
     throw;
   }
   retire();
+  return *traced_.back();
+}
+
+void StaticProgram::finish_region(const Block& draft, Block& body, ValueMap& map, Values yielded) {
+  for (const Operation* op : draft.operations()) clone_operation(*op, body, map);
+  for (Value& value : yielded) value = map.contains(value) ? map[value] : adopt(value);
+  const Builder inside(body, symbols_, Builder::Inlining::kNone);
+  emit_all("yield", {yielded});
+}
+
+Values StaticProgram::emit_with_regions(Call call, Location location, Region first, Region second) {
+  Builder builder(open_block(), symbols_, Builder::Inlining::kNone);
+  builder.location = location;
+  builder.role = role;
+  Values results = builder.emit(std::move(call), std::move(first), std::move(second));
+  const Operation& op = *open_block().back();
+  const Values inputs = inputs_of(op);
+  const bool is_differentiable = std::any_of(inputs.begin(), inputs.end(), needs_gradient);
+  std::vector<bool> needs;
+  for (const Value result : results) needs.push_back(is_differentiable && is_inexact(result.dtype()));
+  mark_results(op, needs);
+  for (const Value value : updated_values(op)) {
+    value.data()->type.contents.reset();
+    if (is_differentiable && is_grad_enabled() && is_inexact(value.dtype()) && !value.marks().persistable) {
+      value.marks().stop_gradient = false;
+    }
+  }
+  return results;
+}
+
+Values StaticProgram::while_loop(Value condition, const Values& initial, const LoopTracer& trace, Location location) {
+  condition = adopt(condition);
+  Values variables = initial, next;
+  for (Value& variable : variables) variable = adopt(variable);
+  const Block& draft = trace_draft(types_of(variables), [&](const Block& block) { next = trace(block.arguments()); });
+  require(next.size() == variables.size() + 1, "the body returns {} values for {} loop variables", next.size() - 1,
+          variables.size());
 
   // A variable that comes back in its own position is the caller's value throughout.
   const Values arguments = draft.arguments();
-  Region body = std::make_unique<Block>(&outer);
+  Region body = std::make_unique<Block>(&open_block());
   ValueMap map;
   Values carried, yielded{next[0]};
   for (std::size_t i = 0; i < variables.size(); ++i) {
@@ -280,34 +306,28 @@ Values StaticProgram::while_loop(Value condition, const Values& initial, const L
     carried.push_back(variables[i]);
     yielded.push_back(next[i + 1]);
   }
-  for (const Operation* op : draft.operations()) clone_operation(*op, *body, map);
-  for (Value& value : yielded) value = map.contains(value) ? map[value] : value;
+  finish_region(draft, *body, map, yielded);
 
-  Builder builder(outer, symbols_, Builder::Inlining::kNone);
-  builder.location = location;
-  builder.role = role;
-  {
-    const Builder inside(*body);
-    emit_all("yield", {yielded});
-  }
-  const Values results = builder.emit(make_call("while", {condition, carried}), std::move(body));
-  const Operation& loop = *outer.back();
-  const Values inputs = inputs_of(loop);
-  const bool is_differentiable = std::any_of(inputs.begin(), inputs.end(), needs_gradient);
-  std::vector<bool> needs;
-  for (const Value result : results) needs.push_back(is_differentiable && is_inexact(result.dtype()));
-  mark_results(loop, needs);
-  for (const Value value : updated_values(loop)) {
-    value.data()->type.contents.reset();
-    if (is_differentiable && is_grad_enabled() && is_inexact(value.dtype()) && !value.marks().persistable) {
-      value.marks().stop_gradient = false;
-    }
-  }
-
+  const Values results = emit_with_regions(make_call("while", {condition, carried}), location, std::move(body));
   for (std::size_t i = 0, position = 0; i < variables.size(); ++i) {
     if (next[i + 1] != arguments[i]) variables[i] = results[position++];
   }
   return variables;
+}
+
+Values StaticProgram::branch(Value condition, const std::function<void(bool)>& trace,
+                             const std::function<Values(bool)>& results, Location location) {
+  condition = adopt(condition);
+  const Block& if_true = trace_draft({}, [&](const Block&) { trace(true); });
+  const Block& if_false = trace_draft({}, [&](const Block&) { trace(false); });
+  const auto finished = [&](const Block& draft, bool side) {
+    Region region = std::make_unique<Block>(&open_block());
+    ValueMap map;
+    finish_region(draft, *region, map, results(side));
+    return region;
+  };
+  Region first = finished(if_true, true);
+  return emit_with_regions(make_call("if", {condition}), location, std::move(first), finished(if_false, false));
 }
 
 }  // namespace piragua

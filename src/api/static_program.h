@@ -44,11 +44,22 @@ class StaticProgram {
   /// If `trace` throws, nothing is added.
   Values while_loop(Value condition, const Values& initial, const LoopTracer& trace, Location location);
 
+  /// `trace` is called for the true side and then for the false one. After both, `results` says what each side gives:
+  /// values of its own or outer ones. If any of them throws, no branch is added.
+  Values branch(Value condition, const std::function<void(bool side)>& trace,
+                const std::function<Values(bool side)>& results, Location location);
+
   Role role = Role::kForward;
 
  private:
   Block& open_block() const { return open_.empty() ? program_.block() : *open_.back(); }
   Values emit_input(Call call, Location location);
+  /// Runs `trace` with a block of its own open, which is retired whatever happens.
+  Block& trace_draft(const Types& arguments, const std::function<void(const Block&)>& trace);
+  /// Adds an op whose regions are finished, and marks what it gives and updates.
+  Values emit_with_regions(Call call, Location location, Region first, Region second = nullptr);
+  /// Copies a draft into `body`, and ends it with a yield.
+  void finish_region(const Block& draft, Block& body, ValueMap& map, Values yielded);
   void identify(Value value);
   void identify_all();
   void mark_results(const Operation& op, const std::vector<bool>& needs_gradient);

@@ -109,6 +109,10 @@ class Executable::Frame {
         case Step::Kind::kLoop:
           loop(action);
           break;
+        case Step::Kind::kWhen:
+        case Step::Kind::kUnless:
+          if ((*data_[step.reads[0]] != 0) == (step.kind == Step::Kind::kWhen)) perform(action.body);
+          break;
       }
     }
   }

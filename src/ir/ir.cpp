@@ -166,9 +166,11 @@ Values captured_values(const Block& block) {
 
 Values inputs_of(const Operation& op) {
   Values inputs = op.operands();
+  std::unordered_set<Value, ValueHash> captured;
   for (const Region& region : op.regions()) {
-    const Values captured = captured_values(*region);
-    inputs.insert(inputs.end(), captured.begin(), captured.end());
+    for (const Value value : captured_values(*region)) {
+      if (captured.insert(value).second) inputs.push_back(value);
+    }
   }
   return inputs;
 }

@@ -50,6 +50,8 @@ enum Trait : std::uint32_t {
   kUndefined = 1U << 18,
   /// A primitive that returns its operand, and only marks a place for autodiff.
   kIdentity = 1U << 19,
+  /// (condition) with two regions, for true and for false, that each yield its results.
+  kBranch = 1U << 20,
 };
 
 struct Parameter {

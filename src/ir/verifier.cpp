@@ -31,14 +31,19 @@ void verify_uses(Value value) {
 }
 
 void verify_regions(const Operation& op) {
-  require(op.regions().size() == (op.has(kLoop) ? 1U : 0U), "it has the wrong number of regions");
-  if (!op.has(kLoop)) return;
-  const Block& body = op.body();
-  require(body.enclosing() == op.block(), "its region belongs to another block");
-  require(body.back() && body.back()->has(kTerminator), "its region does not end in a yield");
-  const std::size_t carried = op.operands().size() - 1;
-  require(body.arguments().size() == carried && body.yielded().size() == carried + 1 && op.results().size() == carried,
-          "its operands, arguments, yielded values and results do not correspond");
+  require(op.regions().size() == (op.has(kLoop)     ? 1U
+                                  : op.has(kBranch) ? 2U
+                                                    : 0U),
+          "it has the wrong number of regions");
+  for (const Region& region : op.regions()) {
+    require(region->enclosing() == op.block(), "its region belongs to another block");
+    require(region->back() && region->back()->has(kTerminator), "its region does not end in a yield");
+    // A loop yields its next condition too.
+    const std::size_t carried = op.operands().size() - 1, results = op.results().size();
+    require(region->arguments().size() == carried && (op.has(kBranch) || results == carried) &&
+                region->yielded().size() == results + (op.has(kLoop) ? 1 : 0),
+            "its operands, arguments, yielded values and results do not correspond");
+  }
 }
 
 void verify_block(const Block& block, Visible& visible) {

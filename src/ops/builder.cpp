@@ -1,6 +1,7 @@
 #include "ops/builder.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "ir/verifier.h"
@@ -114,7 +115,9 @@ Types Builder::infer(const Call& call) {
   return types;
 }
 
-Values Builder::emit(Call call, Region region) {
+Values Builder::emit(Call call, Region first, Region second) {
+  std::array<Region, 2> given = {std::move(first), std::move(second)};
+  const std::span<Region> regions(given.data(), given[1] ? 2 : given[0] ? 1 : 0);
   const OpRecord& rules = call.def->rules;
   try {
     check_arguments(call);
@@ -123,7 +126,7 @@ Values Builder::emit(Call call, Region region) {
         (inlining_ == Inlining::kAll || (inlining_ == Inlining::kUnlessGradientRule && !rules.vjp))) {
       return rules.decompose(call);
     }
-    call.region = region.get();
+    call.regions = regions;
     const Types types = infer(call);
     if (inlining_ == Inlining::kAll && rules.on_complex &&
         std::any_of(call.operands.begin(), call.operands.end(), is_complex_value)) {
@@ -134,7 +137,7 @@ Values Builder::emit(Call call, Region region) {
     op.location = location;
     op.role = role;
     op.origin = origin;
-    if (region) op.add_region(std::move(region));
+    for (Region& region : regions) op.add_region(std::move(region));
     return op.results();
   } catch (Error& error) {
     error.set_op(describe(call));

@@ -21,8 +21,8 @@ class Builder {
 
   static Builder& current();
 
-  /// Checks the call, and returns its results. An op with a region brings it along.
-  Values emit(Call call, Region region = nullptr);
+  /// Checks the call, and returns its results. An op with regions brings them along.
+  Values emit(Call call, Region first = nullptr, Region second = nullptr);
 
   Block& block() const { return block_; }
   Symbols& symbols() const { return symbols_; }

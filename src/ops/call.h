@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,8 @@ struct Call {
   Values operands;
   /// One for each parameter.
   Attributes attributes;
-  /// The region of an op that has one, while its type rule runs.
-  const Block* region = nullptr;
+  /// The op's regions, while its type rule runs.
+  std::span<const Region> regions;
 
   Call() = default;
   explicit Call(const Operation& op);

@@ -143,6 +143,7 @@ class Functionaliser {
     Builder::current().stand_in_for(op);
     if (op.has(kInput | kTerminator)) return;
     if (op.has(kLoop)) return convert_loop(op);
+    if (op.has(kBranch)) return convert_branch(op);
     if (op.has(kScopeWrite)) {
       const Value contents = writes_[name_parameter(op)] = current(op.operand(0));
       if (const auto entry = scope_entries_.find(name_parameter(op)); entry != scope_entries_.end()) {
@@ -210,6 +211,31 @@ class Functionaliser {
     }
     ++time_;
     bind(op.results(), outer, draws, loop.results());
+  }
+
+  /// The new results are the listed ones, then each outer value that either side updates, then the random key.
+  void convert_branch(const Operation& op) {
+    const Values outer = updated_values(op), before = current(outer);
+    const Value key_before = key_;
+    const bool draws = draws_in(*op.regions()[0]) || draws_in(*op.regions()[1]);
+    Types types = types_of(op.results());
+    for (const Value value : before) types.push_back(value.type().without_contents());
+    if (draws) types.push_back({DType::kInt64});
+
+    Operation& branch = append(make_call("if", {current(op.operand(0))}), types, op);
+    for (const Region& source : op.regions()) {
+      branch.add_region(std::make_unique<Block>(branch.block()));
+      const Builder inside(*branch.regions().back());
+      for (std::size_t i = 0; i < outer.size(); ++i) contents_[outer[i]] = before[i];
+      key_ = key_before;
+      for (const Operation* inner : source->operations()) convert(*inner);
+      Values results = current(source->yielded());
+      for (const Value value : outer) results.push_back(current(value));
+      if (draws) results.push_back(key_);
+      emit_all("yield", {results});
+    }
+    ++time_;
+    bind(op.results(), outer, draws, branch.results());
   }
 
   void bind(const Values& listed, const Values& outer, bool draws, const Values& carried) {

@@ -22,7 +22,13 @@ void print_steps(const std::vector<Step>& steps, const std::string& indent, std:
                             slot_list(step.writes));
         break;
       case Step::Kind::kLoop:
-        text += fmt::format("{}while m{}\n", indent, step.reads[0]);
+      case Step::Kind::kWhen:
+      case Step::Kind::kUnless:
+        text += fmt::format("{}{} m{}\n", indent,
+                            step.kind == Step::Kind::kLoop   ? "while"
+                            : step.kind == Step::Kind::kWhen ? "when"
+                                                             : "unless",
+                            step.reads[0]);
         print_steps(step.body, indent + "  ", text);
         break;
       case Step::Kind::kLaunch: {

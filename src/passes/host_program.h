@@ -33,9 +33,11 @@ Shape dense_strides(const Shape& shape, const Ints& order);
 struct Step {
   enum class Kind : std::uint8_t {
     kLaunch,
-    kCopy,  // all of reads[0] to writes[0]
-    kCall,  // an external op from `reads` to `writes`
-    kLoop,  // `body`, while the bool in reads[0] is true
+    kCopy,    // all of reads[0] to writes[0]
+    kCall,    // an external op from `reads` to `writes`
+    kLoop,    // `body`, while the bool in reads[0] is true
+    kWhen,    // `body` once, if it is true
+    kUnless,  // or if it is false
   };
   Kind kind = Kind::kLaunch;
   std::vector<int> reads, writes;

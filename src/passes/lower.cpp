@@ -194,6 +194,8 @@ class Lowering {
       if (op->has(kTerminator)) continue;
       if (op->has(kLoop)) {
         lower_loop(*op);
+      } else if (op->has(kBranch)) {
+        lower_branch(*op);
       } else if (rules_of(*op).run) {
         lower_call(*op);
       } else if (is_update(*op)) {
@@ -246,6 +248,12 @@ class Lowering {
     stored_.add(value, place);
   }
 
+  int row_major_slot(Value value, const Block& block) {
+    const Place* place = stored_.find(value);
+    const bool is_ready = place && same_strides(value.shape(), place->strides, row_major(value.shape()));
+    return is_ready ? place->slot : deliver(value, row_major_place(value.type()), block).slot;
+  }
+
   void lower_call(const Operation& op) {
     Step step{.kind = Step::Kind::kCall,
               .call = Call(op),
@@ -254,12 +262,7 @@ class Lowering {
               .origin = op.origin ? op.origin : &op.info(),
               .location = op.location};
     step.call.operands.clear();
-    for (const Value operand : op.operands()) {
-      const Place* place = stored_.find(operand);
-      const bool is_ready = place && same_strides(operand.shape(), place->strides, row_major(operand.shape()));
-      step.reads.push_back(is_ready ? place->slot
-                                    : deliver(operand, row_major_place(operand.type()), *op.block()).slot);
-    }
+    for (const Value operand : op.operands()) step.reads.push_back(row_major_slot(operand, *op.block()));
     for (const Value result : op.results()) {
       stored_.add(result, row_major_place(result.type()));
       step.writes.push_back(stored_.find(result)->slot);
@@ -269,32 +272,52 @@ class Lowering {
 
   /// The condition and each carried value have one slot for the whole loop, which then holds the result.
   void lower_loop(const Operation& op) {
-    const Block& body = op.body();
-    const Values &next = body.yielded(), arguments = body.arguments();
+    const Values arguments = op.body().arguments();
     Step step{.kind = Step::Kind::kLoop};
-    std::vector<Place> carried, staged;
-    for (std::size_t i = 0; i < next.size(); ++i) {
-      const Value initial = op.operands()[i];
+    std::vector<Place> carried;
+    for (const Value initial : op.operands()) {
       carried.push_back(deliver(initial, row_major_place(initial.type()), *op.block()));
-      step.reads.push_back(carried[i].slot);
-      if (i > 0) stored_.add(arguments[i - 1], carried[i]);
-      // New contents wait in a slot of their own, since the old ones may still be needed.
-      const bool is_unchanged = i > 0 && next[i] == arguments[i - 1];
-      staged.push_back(is_unchanged ? Place() : reserve(next[i], row_major_place(next[i].type()), body));
+      step.reads.push_back(carried.back().slot);
     }
+    for (std::size_t i = 0; i < arguments.size(); ++i) stored_.add(arguments[i], carried[i + 1]);
     step.writes = step.reads;
-
-    Fuser& inside = open(body);
-    lower_block(body);
-    for (std::size_t i = 0; i < next.size(); ++i) {
-      if (staged[i].slot >= 0) deliver(next[i], staged[i], body);
-    }
-    for (std::size_t i = 0; i < next.size(); ++i) {
-      if (staged[i].slot >= 0) inside.add(copy_step(staged[i].slot, carried[i].slot, true));
-    }
-    step.body = inside.finish(program_.faults);
+    step.body = lower_region(op.body(), carried);
     fusers_.at(op.block())->add(std::move(step));
     for (int i = 0; i < op.result_count(); ++i) stored_.add(op.result(i), carried[i + 1]);
+  }
+
+  void lower_branch(const Operation& op) {
+    const int condition = row_major_slot(op.operand(0), *op.block());
+    std::vector<Place> results;
+    std::vector<int> slots;
+    for (const Value result : op.results()) slots.push_back(results.emplace_back(row_major_place(result.type())).slot);
+    for (int side = 0; side < 2; ++side) {
+      Step step{.kind = side == 0 ? Step::Kind::kWhen : Step::Kind::kUnless, .reads = {condition}, .writes = slots};
+      step.body = lower_region(*op.regions()[side], results);
+      fusers_.at(op.block())->add(std::move(step));
+    }
+    for (int i = 0; i < op.result_count(); ++i) stored_.add(op.result(i), results[i]);
+  }
+
+  /// The steps that leave what a block yields in `targets`.
+  std::vector<Step> lower_region(const Block& block, const std::vector<Place>& targets) {
+    // New contents wait in slots of their own, since the old ones may still be needed.
+    const Values& yielded = block.yielded();
+    std::vector<Place> staged;
+    for (std::size_t i = 0; i < yielded.size(); ++i) {
+      const Place* place = stored_.find(yielded[i]);
+      const bool is_unchanged = place && place->slot == targets[i].slot;
+      staged.push_back(is_unchanged ? Place() : reserve(yielded[i], row_major_place(yielded[i].type()), block));
+    }
+    Fuser& inside = open(block);
+    lower_block(block);
+    for (std::size_t i = 0; i < yielded.size(); ++i) {
+      if (staged[i].slot >= 0) deliver(yielded[i], staged[i], block);
+    }
+    for (std::size_t i = 0; i < yielded.size(); ++i) {
+      if (staged[i].slot >= 0) inside.add(copy_step(staged[i].slot, targets[i].slot, true));
+    }
+    return inside.finish(program_.faults);
   }
 
   const Block& top_;

@@ -1,8 +1,9 @@
 // Specialising and decomposing both emit a program again, through builders that inline different ops.
 #include <algorithm>
+#include <array>
 
 #include "ops/builder.h"
-#include "ops/vocabulary.h"
+#include "ops/primitives/regions.h"
 #include "passes/passes.h"
 
 namespace piragua {
@@ -18,6 +19,35 @@ Values emit_widened(Call call) {
   Values results = builder.emit(std::move(call));
   for (std::size_t i = 0; i < results.size(); ++i) results[i] = cast(results[i], types[i].dtype);
   return results;
+}
+
+void replay(const Block& source, const Types& arguments, ValueMap& map);
+
+/// A side that does not suit these sizes is often the one that the condition rules out, so it fails only if it is
+/// taken.
+Values replay_branch(const Operation& op, const Call& call, ValueMap& map) {
+  Builder& builder = Builder::current();
+  std::array<Region, 2> sides;
+  std::array<std::optional<Error>, 2> failures;
+  for (int side = 0; side < 2; ++side) {
+    const Builder inside(*(sides[side] = std::make_unique<Block>(&builder.block())));
+    try {
+      replay(*op.regions()[side], {}, map);
+    } catch (const Error& error) {
+      if (side == 1 && failures[0]) throw;
+      failures[side] = error;
+    }
+  }
+  for (int side = 0; side < 2; ++side) {
+    const std::optional<Error>& failure = failures[side];
+    if (!failure) continue;
+    const Builder inside(*(sides[side] = std::make_unique<Block>(&builder.block())));
+    emit_all("prim.fail", {static_cast<int>(failure->kind()), failure->what()});
+    Values unused;
+    for (const Value other : sides[1 - side]->yielded()) unused.push_back(zeros_of(other.type()));
+    emit_all("yield", {unused});
+  }
+  return emit_branch(call[0], std::move(sides[0]), std::move(sides[1]));
 }
 
 void replay(const Block& source, const Types& arguments, ValueMap& map) {
@@ -39,6 +69,8 @@ void replay(const Block& source, const Types& arguments, ValueMap& map) {
         replay(op->body(), carried, map);
       }
       results = builder.emit(std::move(call), std::move(body));
+    } else if (op->has(kBranch)) {
+      results = replay_branch(*op, call, map);
     } else {
       results = emit_widened(std::move(call));
     }

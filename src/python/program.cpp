@@ -137,6 +137,12 @@ nb::list while_loop(nb::handle self, const PyValue& condition, const nb::sequenc
   return wrap_all(self, program_of(self).while_loop(condition.value, to_values(initial), tracer, user_location()));
 }
 
+nb::list branch(nb::handle self, const PyValue& condition, const nb::callable& trace, const nb::callable& results) {
+  return wrap_all(self, program_of(self).branch(
+                            condition.value, [&](bool side) { trace(side); },
+                            [&](bool side) { return to_values(results(side)); }, user_location()));
+}
+
 }  // namespace
 
 const PyValue* as_value(nb::handle object) {
@@ -187,7 +193,8 @@ void bind_program(nb::module_& module) {
              return wrap_all(self, program_of(self).gradients(to_values(targets), to_values(cotangents, true),
                                                               to_values(inputs), to_values(blocked), user_location()));
            })
-      .def("while_loop", while_loop);
+      .def("while_loop", while_loop)
+      .def("branch", branch);
 
   module.def("building", [] { return building_program ? nb::borrow(building_program) : nb::none(); });
   module.def(

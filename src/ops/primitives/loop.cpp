@@ -1,23 +1,12 @@
 // `while`, and its gradient: a second loop that takes the trips in reverse.
-#include <algorithm>
-
-#include "ir/clone.h"
-#include "ir/rewrite.h"
 #include "ops/builder.h"
-#include "ops/primitives/rules.h"
+#include "ops/primitives/regions.h"
 
 namespace piragua {
 namespace {
 
-void require_condition(Value condition) {
-  if (condition.dtype() != DType::kBool) {
-    fail(ErrorKind::kType, "the condition must be bool, not {}", condition.dtype());
-  }
-  require_equal(condition.numel(), 1, "the condition must have one element");
-}
-
 Types infer_loop(const Call& op) {
-  const Values& next = op.region->yielded();
+  const Values& next = op.regions[0]->yielded();
   require(next.size() == op.operands.size(), "the body returns {} values for {}", next.size() - 1,
           op.operands.size() - 1);
   require_condition(op[0]);
@@ -46,56 +35,19 @@ Value add_carried(Operation& loop, const std::function<Value()>& initial, const 
   return loop.add_result(type);
 }
 
-/// Gives a backward body the forward body's values that it uses. They are computed again if that is free, and
-/// otherwise saved on a stack for each trip.
-class SavedValues {
- public:
-  SavedValues(Operation& forward, Block& backward) : forward_(forward), backward_(backward), first_(backward.front()) {}
-
-  /// `initial` is extended by the stacks, for which the backward body gains arguments and yields.
-  void provide(Values& initial) {
-    // Sizes that were read from data come first, since popping a value of such a size needs them.
-    for (const Operation* op : forward_.body().operations()) {
-      if (op->has(kBindsSizes)) repeat(*op, initial);
-    }
-    for (Operation* op : all_operations(backward_)) {
-      for (int i = 0; i < static_cast<int>(op->operands().size()); ++i) {
-        op->set_operand(i, available(op->operand(i), initial));
-      }
-    }
-  }
-
- private:
-  void repeat(const Operation& op, Values& initial) {
-    for (const Value operand : op.operands()) available(operand, initial);
-    clone_operation(op, backward_, provided_, first_);
-  }
-
-  Value available(Value value, Values& initial) {
-    if (value.block() != &forward_.body()) return value;
-    if (const auto found = provided_.find(value); found != provided_.end()) return found->second;
-    if (value.definer() && value.definer()->has(kIndexMap | kSource)) {
-      repeat(*value.definer(), initial);
-      return provided_.at(value);
-    }
-    Type stack_type = value.type().without_contents();
-    ++stack_type.stack_depth;
-    initial.push_back(add_carried(
-        forward_, [&] { return zeros_of(stack_type); },
-        [&](Value stack) {
-          return emit("prim.stack_push", {stack, value});
-        }));
-    const Builder start_of_body(backward_, first_);
-    const Values popped = emit_all("prim.stack_pop", {backward_.add_argument(stack_type)});
-    backward_.back()->append_operand(popped[0]);
-    return provided_[value] = popped[1];
-  }
-
-  Operation& forward_;
-  Block& backward_;
-  Operation* first_;
-  ValueMap provided_;
-};
+/// Pushes a value of the forward body on every trip, and pops it in the backward body, whose `initial` gains the stack.
+Value save_each_trip(Operation& forward, Value value, Values& initial) {
+  const Type type = stack_of(value.type());
+  initial.push_back(add_carried(
+      forward, [&] { return zeros_of(type); },
+      [&](Value stack) {
+        return emit("prim.stack_push", {stack, value});
+      }));
+  Block& backward = Builder::current().block();
+  const Values popped = emit_all("prim.stack_pop", {backward.add_argument(type)});
+  backward.back()->append_operand(popped[0]);
+  return popped[1];
+}
 
 Results loop_gradient(const Backward& op) {
   Operation& loop = *op.operation;
@@ -131,8 +83,7 @@ Results loop_gradient(const Backward& op) {
       }
     }
     emit_all("yield", {next});
-    erase_dead_operations(*body);
-    SavedValues(loop, *body).provide(initial);
+    provide_forward_values(loop.body(), *body, [&](Value value) { return save_each_trip(loop, value, initial); });
   }
 
   const Values results = Builder::current().emit(make_call("while", {initial[0] > 0, initial}), std::move(body));

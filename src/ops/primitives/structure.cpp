@@ -94,6 +94,12 @@ const OpFamily kFamily({
      .traits = kPlain | kBindsSizes,
      .infer = no_results,
      .run = read_sizes},
+    {.name = "prim.fail",
+     .signature = "int kind, str problem",
+     .traits = kPlain | kEffect,
+     .infer = no_results,
+     .run =
+         [](HostCall& call) { throw Error(static_cast<ErrorKind>(call.op.integer("kind")), call.op.text("problem")); }},
     {.name = "prim.check_sizes",
      .signature = "sizes pair, bool is_equality, str problem",
      .traits = kPlain | kEffect,

@@ -64,3 +64,24 @@ def refusals(paddle):
         "condition has two elements": error_of(lambda: loop(lambda i: paddle.ones([2], "bool"), lambda i: i, [i])),
         "body returns too much": error_of(lambda: loop(lambda i: i < 3, lambda i: [i + 1, i], [i])),
     }
+
+
+@case("static", variants={"true": 1.0, "false": -1.0})
+def gradients_through_a_branch(paddle, sign):
+    x, weight = variable(paddle, "x", [2, 3]), variable(paddle, "weight", [3, 3])
+    chosen = paddle.static.nn.cond(x.sum() > 0, lambda: paddle.tanh(paddle.matmul(x, weight)), lambda: x * weight[:2])
+    loss = chosen.mean()
+    gradients = paddle.static.gradients([loss], [x, weight])
+    feed = {"x": np.abs(normal(2, 3)) * np.float32(sign), "weight": normal(3, 3, seed=1)}
+    return started_executor(paddle).run(feed=feed, fetch_list=[loss, *gradients])
+
+
+@case("static")
+def a_switch_on_the_counter(paddle):
+    nn = paddle.static.nn
+
+    def body(i, total):
+        return [i + 1, nn.switch_case(i, {1: lambda: total * 3, 3: lambda: total - 7}, default=lambda: total + 1)]
+
+    results = nn.while_loop(lambda i, _: i < 5, body, [paddle.zeros([1], "int64"), paddle.ones([1])])
+    return started_executor(paddle).run(fetch_list=results)
