@@ -160,3 +160,10 @@ def test_the_text_form_parses_back():
     parsed = static.Program.parse(text)
     parsed.verify()
     assert str(parsed) == text
+
+
+def test_the_pir_spelling_of_create_parameter(run):
+    sevens = paddle.nn.initializer.Constant(7)
+    parameter = paddle.pir.core.create_parameter("float32", [2], "sevens", initializer=sevens)
+    assert (parameter.name, parameter.stop_gradient) == ("sevens", False)
+    assert run(parameter)[0].tolist() == [7, 7]
