@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import piragua as paddle
-from piragua import _core
 from piragua.testing import Input, OpCase, Trial, all_trials, check_op, default_trials, ops_reached
 from piragua.testing.dtypes import INEXACT
 from piragua.testing.modes import to_tensor

@@ -30,9 +30,9 @@ def zero_(x: Tensor) -> Tensor:
 @takes_loose_sizes
 def reshape(x: Tensor, shape: ShapeLike, name: str | None = None) -> Tensor:
     """The same elements in another shape, where 0 copies a size of `x` and -1 takes what is left."""
-    is_declared = isinstance(x, _core.Value) and isinstance(shape, list | tuple)
-    if is_declared and sum(isinstance(size, int) and size == -1 for size in shape) > 1:
-        raise AssertionError(f"reshape: only one size may be -1, but the shape is {list(shape)}")
+    declared = list(shape) if isinstance(x, _core.Value) and isinstance(shape, list | tuple) else []
+    if sum(isinstance(size, int) and size == -1 for size in declared) > 1:
+        raise AssertionError(f"reshape: only one size may be -1, but the shape is {declared}")
     return _C_ops.reshape(x, shape)
 
 
