@@ -47,7 +47,7 @@ from piragua.framework import ParamAttr, get_default_dtype, in_dynamic_mode, set
 from piragua.framework.mode import disable_static, enable_static
 from piragua.framework.random import get_rng_state, seed, set_rng_state
 from piragua.static.parameters import create_parameter
-from piragua.tensor import *  # noqa: F403
+from piragua.tensor import *
 
 # Programs compare this with Paddle's releases. Our own version is `version.piragua`.
 __version__ = version.full_version

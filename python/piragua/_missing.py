@@ -1,5 +1,6 @@
 """The error for a name that Piragua lacks."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,3 +15,8 @@ def missing_name_hook(module: str) -> Callable[[str], Any]:
         )
 
     return report
+
+
+def names_of(package: str, modules: str) -> list[str]:
+    """The public names of a package's modules, which are imported already and are given with spaces between them."""
+    return [name for module in modules.split() for name in sys.modules[f"{package}.{module}"].__all__]

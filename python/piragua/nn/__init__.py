@@ -1,73 +1,22 @@
 """Layers, and the functions and initializers behind them."""
 
-from piragua._missing import missing_name_hook
+from piragua._missing import missing_name_hook, names_of
 from piragua.framework.parameter import Parameter
 from piragua.nn import functional, initializer
 from piragua.nn.layer import loss
-from piragua.nn.layer.activation import (
-    GELU,
-    Hardshrink,
-    Hardsigmoid,
-    Hardswish,
-    Hardtanh,
-    LeakyReLU,
-    LogSoftmax,
-    ReLU,
-    ReLU6,
-    Sigmoid,
-    Silu,
-    Softmax,
-    Softplus,
-    Softshrink,
-    Softsign,
-    Tanh,
-)
-from piragua.nn.layer.common import Dropout, Embedding, Flatten, Identity, Linear
-from piragua.nn.layer.container import LayerList, Sequential
-from piragua.nn.layer.conv import Conv2D
-from piragua.nn.layer.layers import Layer
-from piragua.nn.layer.loss import CrossEntropyLoss, L1Loss, MSELoss
-from piragua.nn.layer.norm import BatchNorm1D, BatchNorm2D, LayerNorm
-from piragua.nn.layer.pooling import AdaptiveAvgPool2D, AvgPool2D, MaxPool2D
+from piragua.nn.layer.activation import *
+from piragua.nn.layer.common import *
+from piragua.nn.layer.container import *
+from piragua.nn.layer.conv import *
+from piragua.nn.layer.distance import *
+from piragua.nn.layer.layers import *
+from piragua.nn.layer.loss import *
+from piragua.nn.layer.norm import *
+from piragua.nn.layer.pooling import *
+from piragua.nn.layer.transformer import *
+from piragua.nn.layer.vision import *
 
-__all__ = [
-    "GELU",
-    "AdaptiveAvgPool2D",
-    "AvgPool2D",
-    "BatchNorm1D",
-    "BatchNorm2D",
-    "Conv2D",
-    "CrossEntropyLoss",
-    "Dropout",
-    "Embedding",
-    "Flatten",
-    "Hardshrink",
-    "Hardsigmoid",
-    "Hardswish",
-    "Hardtanh",
-    "Identity",
-    "L1Loss",
-    "Layer",
-    "LayerList",
-    "LayerNorm",
-    "LeakyReLU",
-    "Linear",
-    "LogSoftmax",
-    "MSELoss",
-    "MaxPool2D",
-    "Parameter",
-    "ReLU",
-    "ReLU6",
-    "Sequential",
-    "Sigmoid",
-    "Silu",
-    "Softmax",
-    "Softplus",
-    "Softshrink",
-    "Softsign",
-    "Tanh",
-    "functional",
-    "initializer",
-    "loss",
-]
+_MODULES = "activation common container conv distance layers loss norm pooling transformer vision"
+__all__ = ["Parameter", "functional", "initializer", "loss"]
+__all__ += names_of(f"{__name__}.layer", _MODULES)
 __getattr__ = missing_name_hook(__name__)

@@ -5,6 +5,8 @@ from piragua._core import DataType
 from piragua._typing import Tensor
 from piragua.framework.dtype import COMPLEX_TYPES, FLOAT_TYPES
 
+__all__ = ["imag", "is_complex", "is_floating_point", "is_integer", "rank", "real", "shape"]
+
 _INTEGER_TYPES = (DataType.UINT8, DataType.INT8, DataType.INT16, DataType.INT32, DataType.INT64)
 
 

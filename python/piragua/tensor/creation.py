@@ -14,6 +14,26 @@ from piragua.framework.dtype import FLOAT_TYPES
 from piragua.tensor._arguments import deliver, deliver_new, dtype_or_default
 from piragua.tensor._conversion import convert
 
+__all__ = [
+    "arange",
+    "assign",
+    "clone",
+    "complex",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "linspace",
+    "ones",
+    "ones_like",
+    "to_tensor",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
+
 
 def to_tensor(data: Any, dtype: DTypeLike | None = None, place: Any = None, stop_gradient: bool = True) -> Tensor:
     """A copy of a number, a nested list, an array or a tensor. Python's floats take the default dtype."""

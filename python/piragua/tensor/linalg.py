@@ -6,6 +6,8 @@ from piragua import _C_ops
 from piragua._typing import Tensor
 from piragua.tensor._arguments import deliver
 
+__all__ = ["bmm", "dot", "matmul", "t", "transpose"]
+
 
 def transpose(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tensor:
     """Axis i of the result is axis `perm[i]` of `x`."""

@@ -6,6 +6,31 @@ from piragua import _C_ops
 from piragua._typing import Tensor
 from piragua.tensor._arguments import deliver
 
+__all__ = [
+    "allclose",
+    "bitwise_and",
+    "bitwise_left_shift",
+    "bitwise_not",
+    "bitwise_not_",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "equal",
+    "equal_all",
+    "greater_equal",
+    "greater_than",
+    "is_empty",
+    "is_tensor",
+    "isclose",
+    "less_equal",
+    "less_than",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "not_equal",
+]
+
 
 def equal(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     """x == y, element by element."""

@@ -8,6 +8,31 @@ from piragua import _C_ops, _core
 from piragua._typing import Axes, DTypeLike, Number, ShapeLike, Tensor
 from piragua.tensor._arguments import deliver, every_axis_if_none, takes_loose_sizes
 
+__all__ = [
+    "broadcast_to",
+    "cast",
+    "chunk",
+    "concat",
+    "expand",
+    "expand_as",
+    "fill_",
+    "flatten",
+    "flip",
+    "gather",
+    "gather_nd",
+    "reshape",
+    "slice",
+    "split",
+    "squeeze",
+    "stack",
+    "strided_slice",
+    "take_along_axis",
+    "tile",
+    "unbind",
+    "unsqueeze",
+    "zero_",
+]
+
 # Each eager part has sizes of its own, so one program for thousands of parts would take seconds to specialise.
 _MOST_EAGER_PARTS = 64
 

@@ -7,6 +7,50 @@ from piragua._typing import Axes, DTypeLike, Number, Tensor
 from piragua.tensor._arguments import deliver, every_axis_if_none
 from piragua.tensor.ops import *  # noqa: F403
 
+__all__ = [
+    "add",
+    "add_",
+    "add_n",
+    "all",
+    "amax",
+    "amin",
+    "any",
+    "atan2",
+    "clip",
+    "clip_",
+    "conj",
+    "divide",
+    "divide_",
+    "floor_divide",
+    "floor_mod",
+    "increment",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "logsumexp",
+    "max",
+    "maximum",
+    "min",
+    "minimum",
+    "mm",
+    "mod",
+    "multiply",
+    "multiply_",
+    "neg",
+    "neg_",
+    "pow",
+    "prod",
+    "remainder",
+    "round",
+    "scale",
+    "scale_",
+    "subtract",
+    "subtract_",
+    "sum",
+    "trunc",
+    "trunc_",
+]
+
 _DIVISIONS = {None: _C_ops.divide, "floor": _C_ops.floor_divide, "trunc": _C_ops.trunc_divide}
 _ACTIVATIONS = ("relu", "sigmoid", "tanh", "softmax")
 

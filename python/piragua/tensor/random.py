@@ -7,6 +7,8 @@ from piragua._core import DataType
 from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
 from piragua.tensor._arguments import deliver, deliver_new, dtype_or_default
 
+__all__ = ["bernoulli", "normal", "normal_", "rand", "randint", "randn", "standard_normal", "uniform", "uniform_"]
+
 
 def uniform(
     shape: ShapeLike,

@@ -4,6 +4,8 @@ from piragua import _C_ops
 from piragua._typing import DTypeLike, Number, Tensor
 from piragua.tensor._arguments import deliver
 
+__all__ = ["argmax", "argmin", "index_select", "where"]
+
 
 def argmax(
     x: Tensor, axis: int | None = None, keepdim: bool = False, dtype: DTypeLike = "int64", name: str | None = None

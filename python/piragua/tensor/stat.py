@@ -4,6 +4,8 @@ from piragua import _C_ops
 from piragua._typing import Axes, DTypeLike, Tensor
 from piragua.tensor._arguments import deliver, every_axis_if_none
 
+__all__ = ["mean", "numel", "std", "var"]
+
 
 def mean(
     x: Tensor,

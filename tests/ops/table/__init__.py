@@ -1,38 +1,7 @@
 """The op table: one module of rows for each family of ops."""
 
-from ops.table import (
-    activation,
-    arithmetic,
-    comparison,
-    conv,
-    creation,
-    elementary,
-    in_place,
-    indexing,
-    loss,
-    manipulation,
-    matmul,
-    norm,
-    optimizer,
-    pool,
-    reduction,
-)
+import importlib
+import pkgutil
 
-FAMILIES = (
-    elementary,
-    arithmetic,
-    comparison,
-    activation,
-    creation,
-    manipulation,
-    indexing,
-    reduction,
-    matmul,
-    conv,
-    pool,
-    norm,
-    loss,
-    optimizer,
-    in_place,
-)
-ROWS = [row for family in FAMILIES for row in family.ROWS]
+_MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
+ROWS = [row for module in _MODULES for row in getattr(module, "ROWS", [])]

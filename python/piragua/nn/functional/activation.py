@@ -4,6 +4,25 @@ from piragua import _C_ops
 from piragua._typing import DTypeLike, Tensor
 from piragua.tensor._arguments import deliver
 
+__all__ = [
+    "gelu",
+    "hardshrink",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "leaky_relu",
+    "log_softmax",
+    "relu",
+    "relu6",
+    "relu_",
+    "silu",
+    "softmax",
+    "softplus",
+    "softshrink",
+    "softsign",
+    "swish",
+]
+
 
 def relu(x: Tensor, name: str | None = None) -> Tensor:
     """max(x, 0)."""

@@ -7,6 +7,8 @@ from piragua import _C_ops, _core
 from piragua._typing import Axes, Tensor
 from piragua.tensor._arguments import deliver, every_axis_if_none
 
+__all__ = ["dropout", "linear", "pad"]
+
 _PAD_MODES = ("constant", "reflect", "replicate", "circular")
 _DATA_FORMATS = {3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
 

@@ -4,6 +4,8 @@ from piragua import _C_ops
 from piragua._typing import Tensor
 from piragua.nn.functional._spatial import Padding, Pair, pair, read_padding
 
+__all__ = ["conv2d"]
+
 
 def conv2d(
     x: Tensor,

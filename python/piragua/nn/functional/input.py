@@ -3,6 +3,8 @@
 from piragua import _C_ops
 from piragua._typing import Tensor
 
+__all__ = ["embedding", "one_hot"]
+
 
 def one_hot(x: Tensor, num_classes: int | Tensor = -1, name: str | None = None) -> Tensor:
     """A new last axis of float32 that is 1 at each label. With -1 it is just long enough for the largest."""

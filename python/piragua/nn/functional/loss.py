@@ -5,6 +5,8 @@ from typing import Any
 from piragua import _C_ops
 from piragua._typing import Tensor
 
+__all__ = ["cross_entropy", "l1_loss", "mse_loss", "softmax_with_cross_entropy"]
+
 
 def cross_entropy(
     input: Tensor,

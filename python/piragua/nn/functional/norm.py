@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from piragua import _C_ops
 from piragua._typing import Tensor
 
+__all__ = ["batch_norm", "layer_norm"]
+
 # Only the place of the channels matters to the op.
 _LAYOUTS = dict.fromkeys(("NC", "NCL", "NCHW", "NCDHW"), "NCHW") | dict.fromkeys(("NLC", "NHWC", "NDHWC"), "NHWC")
 

@@ -7,6 +7,8 @@ from piragua import _C_ops
 from piragua._typing import Tensor
 from piragua.nn.functional._spatial import Padding, Pair, pair, read_padding
 
+__all__ = ["adaptive_avg_pool2d", "adaptive_max_pool2d", "avg_pool2d", "max_pool2d"]
+
 
 def max_pool2d(
     x: Tensor,

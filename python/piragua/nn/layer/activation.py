@@ -5,6 +5,25 @@ from typing import Any
 from piragua.nn import functional as F
 from piragua.nn.layer.layers import Layer, describe
 
+__all__ = [
+    "GELU",
+    "Hardshrink",
+    "Hardsigmoid",
+    "Hardswish",
+    "Hardtanh",
+    "LeakyReLU",
+    "LogSoftmax",
+    "ReLU",
+    "ReLU6",
+    "Sigmoid",
+    "Silu",
+    "Softmax",
+    "Softplus",
+    "Softshrink",
+    "Softsign",
+    "Tanh",
+]
+
 
 class _Activation(Layer):
     """Keeps each setting as an attribute with a leading underscore, where Paddle programs look for it."""

@@ -9,6 +9,8 @@ from piragua.framework.mode import in_dynamic_mode
 from piragua.nn import functional as F
 from piragua.nn.layer.layers import Layer, describe
 
+__all__ = ["Dropout", "Embedding", "Flatten", "Identity", "Linear"]
+
 
 class Identity(Layer):
     """Returns its input. It takes any arguments, so that it can stand in for another layer."""

@@ -7,6 +7,8 @@ from typing import Any
 
 from piragua.nn.layer.layers import Layer
 
+__all__ = ["LayerList", "Sequential"]
+
 
 class _Row(Layer):
     """Sublayers that are reached by their position."""

@@ -9,6 +9,8 @@ from piragua.nn import functional as F
 from piragua.nn.initializer import Normal
 from piragua.nn.layer.layers import Layer, describe
 
+__all__ = ["Conv2D"]
+
 
 def _per_axis(setting: int | Sequence[int], argument: str) -> list[int]:
     values = list(setting) if isinstance(setting, Sequence) else [setting, setting]

@@ -19,6 +19,8 @@ from piragua.framework.parameter import is_parameter
 from piragua.static.parameters import make_parameter
 from piragua.utils import unique_name
 
+__all__ = ["Layer"]
+
 _Self = TypeVar("_Self", bound="Layer")
 _Named = Iterator[tuple[str, Any]]
 

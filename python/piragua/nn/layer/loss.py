@@ -5,6 +5,8 @@ from typing import Any
 from piragua.nn import functional as F
 from piragua.nn.layer.layers import Layer
 
+__all__ = ["CrossEntropyLoss", "L1Loss", "MSELoss"]
+
 
 class _Loss(Layer):
     def __init__(self, reduction: str = "mean") -> None:

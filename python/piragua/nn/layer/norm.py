@@ -10,6 +10,8 @@ from piragua.nn import functional as F
 from piragua.nn.initializer import Constant
 from piragua.nn.layer.layers import Layer, describe
 
+__all__ = ["BatchNorm1D", "BatchNorm2D", "LayerNorm"]
+
 
 class _BatchNormBase(Layer):
     """Normalises each channel: by the batch while training, and by running statistics after `eval`."""

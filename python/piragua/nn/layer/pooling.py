@@ -6,6 +6,8 @@ from typing import Any
 from piragua.nn import functional as F
 from piragua.nn.layer.layers import Layer
 
+__all__ = ["AdaptiveAvgPool2D", "AvgPool2D", "MaxPool2D"]
+
 
 class _Pool2D(Layer):
     def __init__(self, kernel_size: Any, stride: Any, padding: Any, ceil_mode: bool, data_format: str) -> None:

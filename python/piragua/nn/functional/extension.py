@@ -1,0 +1,3 @@
+"""Functions on sequences."""
+
+__all__: list[str] = []

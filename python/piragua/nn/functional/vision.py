@@ -1,0 +1,3 @@
+"""Functions that resample or rearrange images."""
+
+__all__: list[str] = []

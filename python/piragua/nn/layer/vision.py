@@ -1,0 +1,3 @@
+"""Layers that rearrange images."""
+
+__all__: list[str] = []
