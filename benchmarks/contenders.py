@@ -30,13 +30,17 @@ class Contender(NamedTuple):
             return False
         if self.name == "paddle.static.onednn" and workload.endswith("_train"):
             return False  # Paddle 3.3.1 crashes in oneDNN's matmul_grad and pool2d_grad
+        if self.variant == "static.own_cell":
+            return workload == "lstm_train"
+        if workload == "scalar_loop" and self.framework in ("piragua", "paddle"):
+            return self.variant == "static"  # 100,000 eager trips take seconds
         if workload in workloads.SINGLE_OPS:
             return not self.variant.startswith("static")
         return self.name != "jax.eager"
 
 
 VARIANTS = {
-    "piragua": ["static", "eager"],
+    "piragua": ["static", "eager", "static.own_cell"],
     "paddle": ["static", "static.onednn", "eager"],  # the oneDNN flag has no effect in eager mode
     "torch": ["eager", "compile"],
     "jax": ["jit", "jit.sync", "eager"],

@@ -112,7 +112,7 @@ ALL = {
 ALL["eager_op_grad"] = eager_op
 SINGLE_OPS = ("eager_op", "eager_op_grad")
 """They time the dispatch of one eager op, so they have no static form."""
-IN_PADDLE_API = ("mlp_train", "act_chain", "conv_train", *SINGLE_OPS)
+IN_PADDLE_API = ("mlp_train", "lstm_train", "loop_grad", "scalar_loop", "act_chain", "conv_train", *SINGLE_OPS)
 """Those that on_paddle.py has, and so Piragua runs."""
 
 

@@ -143,6 +143,7 @@ class Value(_Operand):
         """Shared with the value's twins in clones of its program."""
     @property
     def program(self) -> Program: ...
+    def is_dense_tensor_array_type(self) -> bool: ...
     def is_same(self, other: Value) -> bool: ...
     def get_defining_op(self) -> Operation | None: ...
 
@@ -188,6 +189,7 @@ class Program:
         condition: Value,
         initial: Sequence[Value],
         trace: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
+        memory_budget: int | None,
     ) -> list[Value]:
         """`trace` gets fresh arguments and returns (next condition, next values). If it raises, nothing is added."""
     def branch(
@@ -231,7 +233,9 @@ class Executor:
 
 def counters() -> dict[str, int]:
     """Totals for this process: programs_compiled, kernels_compiled, kernels_loaded (from disk), kernels_launched,
-    system_allocations and bytes_in_use."""
+    system_allocations, bytes_in_use, and peak_bytes since `reset_peak_bytes`."""
+
+def reset_peak_bytes() -> None: ...
 
 def thread_count() -> int: ...
 def set_thread_count(count: int) -> None: ...

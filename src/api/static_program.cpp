@@ -19,6 +19,8 @@ std::uint64_t fresh_number() {
   return ++last;
 }
 
+bool is_callable(const OpInfo& op) { return !op.has(kStructural) || op.has(kScopeWrite | kOnArrays); }
+
 bool needs_gradient(Value value) { return !value.marks().stop_gradient && is_inexact(value.dtype()); }
 
 /// Which results of a composite or primitive pass a gradient to an operand that needs one.
@@ -26,7 +28,7 @@ std::vector<bool> differentiable_results(const Operation& op) {
   Values sources = op.operands();
   std::erase_if(sources, [](Value value) { return !needs_gradient(value); });
   std::vector<bool> found(op.result_count());
-  if (sources.empty() || op.has(kStructural)) return found;
+  if (sources.empty() || !is_callable(op.info()) || op.has(kScopeWrite)) return found;
   Block scratch(op.block());
   Builder builder(scratch, Builder::current().symbols(), Builder::Inlining::kAll);
   const Values results = builder.emit(Call(op));
@@ -183,7 +185,7 @@ void StaticProgram::mark_results(const Operation& op, const std::vector<bool>& n
 
 Values StaticProgram::emit(Call call, Location location) {
   if (call.def->has(kInput)) return emit_input(std::move(call), location);
-  require(!call.def->has(kStructural) || call.def->has(kScopeWrite), "{} cannot be called directly", call.def->name);
+  require(is_callable(*call.def), "{} cannot be called directly", call.def->name);
   require(!call.def->has(kScopeWrite) || open_.empty(), "{} cannot stand in a loop or a branch", call.def->name);
   for (Value& operand : call.operands) operand = adopt(operand);
   Builder builder(open_block(), symbols_, Builder::Inlining::kNone);
@@ -199,6 +201,7 @@ Values StaticProgram::emit(Call call, Location location) {
     const Value target = op.operand(updated[i]);
     target.marks().stop_gradient &= results[plain_count + i].marks().stop_gradient;
     target.data()->type.contents.reset();
+ if (target.type().is_array()) target.data()->type = results[plain_count + i].type();
   }
   results.resize(plain_count);
   return results;
@@ -285,7 +288,7 @@ Values StaticProgram::emit_with_regions(Call call, Location location, Region fir
   return results;
 }
 
-Values StaticProgram::while_loop(Value condition, const Values& initial, const LoopTracer& trace, Location location) {
+Values StaticProgram::while_loop(Value condition, const Values& initial, const LoopTracer& trace, std::optional<std::int64_t> memory_budget, Location location) {
   condition = adopt(condition);
   Values variables = initial, next;
   for (Value& variable : variables) variable = adopt(variable);
@@ -301,14 +304,15 @@ Values StaticProgram::while_loop(Value condition, const Values& initial, const L
   for (std::size_t i = 0; i < variables.size(); ++i) {
     const bool is_replaced = next[i + 1] != arguments[i];
     map[arguments[i]] = is_replaced ? body->add_argument(arguments[i].type()) : variables[i];
-    if (!is_replaced) continue;
+    if (variables[i].type().is_array() && !is_replaced) variables[i].data()->type = joined_arrays(arguments[i].type(), variables[i].type());
+ if (!is_replaced) continue;
     map[arguments[i]].marks() = arguments[i].marks();
     carried.push_back(variables[i]);
     yielded.push_back(next[i + 1]);
   }
   finish_region(draft, *body, map, yielded);
 
-  const Values results = emit_with_regions(make_call("while", {condition, carried}), location, std::move(body));
+  const Values results = emit_with_regions(make_call("while", {condition, carried, memory_budget ? Argument(*memory_budget) : Argument()}), location, std::move(body));
   for (std::size_t i = 0, position = 0; i < variables.size(); ++i) {
     if (next[i + 1] != arguments[i]) variables[i] = results[position++];
   }

@@ -42,7 +42,7 @@ class StaticProgram {
   /// Gets fresh arguments, and gives the next condition followed by the next values.
   using LoopTracer = std::function<Values(const Values& arguments)>;
   /// If `trace` throws, nothing is added.
-  Values while_loop(Value condition, const Values& initial, const LoopTracer& trace, Location location);
+  Values while_loop(Value condition, const Values& initial, const LoopTracer& trace, std::optional<std::int64_t> memory_budget, Location location);
 
   /// `trace` is called for the true side and then for the false one. After both, `results` says what each side gives:
   /// values of its own or outer ones. If any of them throws, no branch is added.

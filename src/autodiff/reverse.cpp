@@ -49,7 +49,7 @@ class ReverseSweep {
   void accumulate(Value value, Value gradient) {
     if (!gradient || !active_.contains(value)) return;
     // A rule may give a size in another form, which the forward op has shown to be equal.
-    if (!value.type().is_stack()) gradient = reshape(cast(gradient, value.dtype()), value.shape());
+    if (!value.type().is_container()) gradient = reshape(cast(gradient, value.dtype()), value.shape());
     Value& total = gradients_[value];
     total = total ? add_gradients(total, gradient) : gradient;
   }

@@ -60,7 +60,7 @@ std::int64_t assign_offsets(const std::vector<Slot>& slots, const Ints& bytes, I
   const auto room_for = [&](int slot) { return ((Size(bytes[slot] / kAlignment) + 1) * kAlignment).constant(); };
   std::vector<int> order;
   for (int slot = 0; slot < static_cast<int>(slots.size()); ++slot) {
-    if (slots[slot].kind == Slot::Kind::kTemporary && slots[slot].first_step >= 0 && !slots[slot].is_stack &&
+    if (slots[slot].kind == Slot::Kind::kTemporary && slots[slot].first_step >= 0 && !slots[slot].is_container &&
         bytes[slot] >= 0) {
       order.push_back(slot);
     }

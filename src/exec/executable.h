@@ -1,12 +1,11 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
 #include <span>
+#include <vector>
 
-#include "backends/cpu/compiled_kernel.h"
+#include "backends/cpu/native_loop.h"
 #include "passes/host_program.h"
-#include "runtime/array.h"
+#include "runtime/container.h"
 
 namespace piragua {
 
@@ -38,16 +37,16 @@ class Executable {
     Ints symbols;
     /// For each slot; -1 if the size depends on data, or if the slot is not in the arena.
     Ints bytes, offsets;
+    /// For each step; empty unless it is a launch whose sizes are known.
     std::vector<Launch> launches;
     std::int64_t workspace_offset = 0, arena_bytes = 0;
   };
-
   /// Generates the machine code, the first time. The caller holds the lock on functions.
   Binding bind(Ints symbols);
   /// The results without their buffers, if their sizes do not depend on data.
   std::vector<Array> result_layouts(std::span<const std::int64_t> symbols) const;
-  /// `results` comes in as `result_layouts` gave it.
-  void run(const Binding& binding, Inputs inputs, std::span<Array> results) const;
+  /// `results` comes in as `result_layouts` gave it. Those that are containers go to `containers`, by their position.
+  void run(const Binding& binding, Inputs inputs, std::span<Array> results, std::span<Container> containers = {}) const;
 
   const HostProgram& program() const { return program_; }
   /// Whether a call needs an input's elements, and not only its sizes.
@@ -55,26 +54,34 @@ class Executable {
   bool writes_input(int input) const { return is_written_[input]; }
 
  private:
-  class Frame;
-  /// A step, with the position of its kernel.
+  friend class Frame;
+  /// A step, with what was worked out for it. Steps are numbered as `for_each_step` visits them.
   struct Action {
-    const Step* step;
-    int launch = -1;
-    std::vector<Action> body;
+    const Step* step = nullptr;
+    /// The number after those of the steps that it holds.
+    int end = 0;
+    std::vector<std::vector<int>> regions;
+    const cpu::CompiledKernel* kernel = nullptr;
+    cpu::LoopFunction native_loop = nullptr;
+    /// Where sizes depend on data: whether its own do, the slots that it allocates, and those that it is last to use.
+    bool is_late = false;
+    std::vector<int> allocated, freed;
   };
 
-  std::vector<Action> actions_for(const std::vector<Step>& steps);
+  std::vector<int> add_actions(const std::vector<Step>& steps, bool is_in_loop);
+  void generate_code();
   bool depends_on_data(const Size& size) const;
-  Binding::Launch bind_launch(int launch, std::span<const std::int64_t> symbols) const;
+  bool has_late_layout(const HostProgram::Result& result) const;
+  static Array layout_of(const HostProgram::Result& result, std::span<const std::int64_t> symbols);
+  void bind_launch(int step, std::span<const std::int64_t> symbols, Binding::Launch& bound) const;
 
   HostProgram program_;
   int known_symbols_, symbol_count_;
   ExecutionMode mode_;
-  std::vector<const KernelInstance*> launches_;
-  std::vector<const cpu::CompiledKernel*> kernels_;
-  std::vector<bool> is_read_, is_written_;
-  bool has_stacks_ = false, has_calls_ = false;
   std::vector<Action> actions_;
+  std::vector<int> top_;
+  std::vector<bool> is_read_, is_written_, is_inlined_;
+  bool has_containers_ = false, has_calls_ = false, has_loops_ = false, has_code_ = false;
 };
 
 }  // namespace piragua

@@ -90,24 +90,22 @@ void PreparedProgram::explain(Error& error, const std::vector<Array>& inputs) co
   }
 }
 
-std::vector<Array> PreparedProgram::run(const Feeds& feeds, Scope& scope) {
+Function::Results PreparedProgram::run(const Feeds& feeds, Scope& scope) {
   const std::vector<Array> inputs = gather_inputs(feeds, scope, takes_random_key_ ? draw_random_key() : 0);
   const std::vector<const Array*> pointers = pointers_to(inputs);
-  std::vector<Array> results;
-  try {
+  Function::Results results;
+ try {
     require_declared_kinds(function_.program().block(), inputs);
-    const std::shared_ptr<const BoundFunction> bound = function_.bind(pointers);
-    results = bound->result_layouts();
-    bound->run(pointers, results);
+    results = function_.run(pointers);
   } catch (Error& error) {
     explain(error, inputs);
     throw;
   }
-  const std::size_t fetch_count = results.size() - scope_writes_.size();
+  const std::size_t fetch_count = results.tensors.size() - scope_writes_.size();
   for (std::size_t i = 0; i < scope_writes_.size(); ++i) {
-    scope.set(scope_writes_[i], std::move(results[fetch_count + i]));
+    scope.set(scope_writes_[i], std::move(results.tensors[fetch_count + i]));
   }
-  results.resize(fetch_count);
+  results.tensors.resize(fetch_count);
   return results;
 }
 

@@ -16,7 +16,7 @@ class PreparedProgram {
   PreparedProgram(const Program& program, const Values& fetches, ExecutionMode mode);
 
   /// Returns the fetches. If it raises, the scope is as it was.
-  std::vector<Array> run(const Feeds& feeds, Scope& scope);
+  Function::Results run(const Feeds& feeds, Scope& scope);
   void show_stages(const Feeds& feeds, const Scope& scope, const StageObserver& observe) const;
 
  private:

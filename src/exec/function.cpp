@@ -31,13 +31,13 @@ BoundFunction::BoundFunction(std::shared_ptr<Executable> executable, Ints symbol
   }
 }
 
-void BoundFunction::run(Inputs inputs, std::span<Array> results) const {
+void BoundFunction::run(Inputs inputs, std::span<Array> results, std::span<Container> containers) const {
   if (!is_ready_.load(std::memory_order_acquire)) {
     const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
     if (!is_ready_) binding_ = executable_->bind(binding_.symbols);
     is_ready_.store(true, std::memory_order_release);
   }
-  executable_->run(binding_, inputs, results);
+  executable_->run(binding_, inputs, results, containers);
 }
 
 Function::Description Function::describe(Inputs inputs, Types* types, std::vector<InputLayout>* layouts) const {
@@ -73,13 +73,14 @@ Function::Description Function::describe(Inputs inputs, Types* types, std::vecto
   return description;
 }
 
-Function::Variant Function::compile(Inputs inputs, const StageObserver& observe) const {
+Function::Variant Function::compile(Inputs inputs, const Outcomes& outcomes, const StageObserver& observe) const {
   Types types;
   std::vector<InputLayout> layouts;
   const Description description = describe(inputs, &types, &layouts);
-  Variant variant{description.pattern};
+  Variant variant{description.pattern, outcomes};
   for (;;) {
     Symbols symbols;
+ symbols.outcomes = outcomes;
     for (const std::int64_t value : description.symbols) symbols.add(value);
     Program specialised = specialise(program_, types, symbols);
 
@@ -102,7 +103,7 @@ Function::Variant Function::compile(Inputs inputs, const StageObserver& observe)
   }
 }
 
-std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs) {
+std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcomes& outcomes) {
   const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
   signature_.assign(1, thread_count());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -114,16 +115,17 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs) {
     }
     if (is_size(i)) signature_.push_back(size_in(input));
   }
-  if (const auto found = bound_.find(signature_); found != bound_.end()) return found->second;
+  for (const auto& [site, outcome] : outcomes) signature_.insert(signature_.end(), {site, outcome});
+ if (const auto found = bound_.find(signature_); found != bound_.end()) return found->second;
 
   Description description = describe(inputs);
   auto variant = std::find_if(variants_.begin(), variants_.end(), [&](const Variant& candidate) {
-    return candidate.pattern == description.pattern &&
+    return candidate.pattern == description.pattern && candidate.outcomes == outcomes &&
            std::all_of(candidate.guards.begin(), candidate.guards.end(),
                        [&](const Guard& guard) { return guard.holds(description.symbols); });
   });
   if (variant == variants_.end()) {
-    variant = variants_.insert(variants_.end(), compile(inputs, nullptr));
+    variant = variants_.insert(variants_.end(), compile(inputs, outcomes, nullptr));
     ++counters.programs_compiled;
   }
   if (bound_.size() >= kMostBindings) bound_.clear();
@@ -131,6 +133,20 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs) {
   return bound_[signature_] = std::move(bound);
 }
 
-void Function::show_stages(Inputs inputs, const StageObserver& observe) const { compile(inputs, observe); }
+Function::Results Function::run(Inputs inputs) {
+  // A step that can throw comes before any that overwrites an input, so a run that stops has changed nothing.
+  for (Outcomes outcomes;;) {
+    const std::shared_ptr<const BoundFunction> bound = bind(inputs, outcomes);
+    Results results{bound->result_layouts(), std::vector<Container>(bound->result_layouts().size())};
+    try {
+      bound->run(inputs, results.tensors, results.containers);
+      return results;
+    } catch (const Misprediction& wrong) {
+      ensure(outcomes.emplace(wrong.site, wrong.outcome).second, "a guess was wrong twice");
+    }
+  }
+}
+
+void Function::show_stages(Inputs inputs, const StageObserver& observe) const { compile(inputs, {}, observe); }
 
 }  // namespace piragua

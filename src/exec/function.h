@@ -21,7 +21,7 @@ class BoundFunction {
   std::int64_t footprint() const { return footprint_; }
 
   /// `results` comes in as `result_layouts`. The first call generates whatever machine code is missing.
-  void run(Inputs inputs, std::span<Array> results) const;
+  void run(Inputs inputs, std::span<Array> results, std::span<Container> containers = {}) const;
 
  private:
   std::shared_ptr<Executable> executable_;
@@ -51,7 +51,14 @@ class Function {
   bool is_size(std::size_t argument) const { return argument < options_.is_size.size() && options_.is_size[argument]; }
 
   /// Runs the passes, unless an executable's guards already accept these inputs. Only sizes need to have elements.
-  std::shared_ptr<const BoundFunction> bind(Inputs inputs);
+  std::shared_ptr<const BoundFunction> bind(Inputs inputs, const Outcomes& outcomes = {});
+  struct Results {
+    /// Both have an entry for each result.
+    std::vector<Array> tensors;
+    std::vector<Container> containers;
+  };
+  /// Binds and runs, and does so again if what the compiler guessed turns out wrong.
+  Results run(Inputs inputs);
   /// Runs the passes in any case, and keeps nothing.
   void show_stages(Inputs inputs, const StageObserver& observe) const;
 
@@ -62,12 +69,13 @@ class Function {
   };
   struct Variant {
     Ints pattern;
-    std::vector<Guard> guards;
+    Outcomes outcomes;
+ std::vector<Guard> guards;
     std::shared_ptr<Executable> executable;
   };
 
   Description describe(Inputs inputs, Types* types = nullptr, std::vector<InputLayout>* layouts = nullptr) const;
-  Variant compile(Inputs inputs, const StageObserver& observe) const;
+  Variant compile(Inputs inputs, const Outcomes& outcomes, const StageObserver& observe) const;
 
   Program program_;
   Options options_;

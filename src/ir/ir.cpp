@@ -66,7 +66,9 @@ void Operation::set_operand(int index, Value value) {
 }
 
 void Operation::append_operand(Value value) {
-  ++std::get<OperandRange>(attributes_.back()).count;
+  auto last = attributes_.rbegin();
+ while (!std::holds_alternative<OperandRange>(*last)) ++last;
+ ++std::get<OperandRange>(*last).count;
   operands_.push_back(value);
   use_positions_.push_back(0);
   link(static_cast<int>(operands_.size()) - 1);

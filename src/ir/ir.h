@@ -99,7 +99,7 @@ class Operation {
   const Values& operands() const { return operands_; }
   Value operand(int index) const { return operands_.at(index); }
   void set_operand(int index, Value value);
-  /// Extends the last parameter, which must be a list of tensors.
+  /// Extends the last parameter that has operands, which must be a list of tensors.
   void append_operand(Value value);
   /// The positions of the operands that the op updates. Their new contents are its last results.
   std::vector<int> updated_operands() const;

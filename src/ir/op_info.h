@@ -52,6 +52,8 @@ enum Trait : std::uint32_t {
   kIdentity = 1U << 19,
   /// (condition) with two regions, for true and for false, that each yield its results.
   kBranch = 1U << 20,
+ /// Users may pass it tensor arrays, or get one from it.
+ kOnArrays = 1U << 21,
 };
 
 struct Parameter {

@@ -41,10 +41,15 @@ class Parser {
   void declaration(Value value) {
     Type& type = value.data()->type;
     for (; scanner_.accept("stack"); ++type.stack_depth) scanner_.expect("<");
-    type.dtype = scanner_.dtype();
+    for (const ArrayKind kind : {ArrayKind::kEmpty, ArrayKind::kOneRank, ArrayKind::kManyRanks}) {
+ if (type.array == ArrayKind::kNoArray && scanner_.accept(kArrayWords.at(static_cast<int>(kind)))) type.array = kind;
+ }
+ const bool has_array = type.array != ArrayKind::kNoArray;
+ if (has_array) scanner_.expect("<");
+ type.dtype = scanner_.dtype();
     type.shape = scanner_.shape();
     if (scanner_.accept("=")) type.contents = scanner_.shape();
-    for (int depth = 0; depth < type.stack_depth; ++depth) scanner_.expect(">");
+    for (int depth = 0; depth < type.stack_depth + (has_array ? 1 : 0); ++depth) scanner_.expect(">");
     if (!scanner_.accept("<")) return;
     ValueMarks& marks = value.marks();
     for (bool is_first = true; scanner_.next_item(">", is_first); is_first = false) {

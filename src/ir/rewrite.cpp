@@ -32,11 +32,19 @@ bool rewrite(Block& block, const Pattern& pattern) {
   return sweeps > 0;
 }
 
+bool must_run(const Operation& op) {
+  if (op.has(kEffect | kTerminator | kBindsSizes | kScopeWrite | kRecalls)) return true;
+  return std::any_of(op.regions().begin(), op.regions().end(), [](const Region& region) {
+    const std::vector<Operation*> inner = all_operations(*region);
+    return std::any_of(inner.begin(), inner.end(), [](const Operation* each) { return each->has(kEffect); });
+  });
+}
+
 void erase_dead_operations(Block& block) {
   std::vector<Operation*> operations = block.operations();
   std::reverse(operations.begin(), operations.end());
   for (Operation* op : operations) {
-    if (op->is_unused() && !op->has(kEffect | kTerminator | kBindsSizes | kScopeWrite | kRecalls)) {
+    if (op->is_unused() && !must_run(*op)) {
       block.erase(*op);
     } else {
       for (const Region& region : op->regions()) erase_dead_operations(*region);

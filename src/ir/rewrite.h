@@ -14,6 +14,9 @@ using Pattern = std::function<Values(Operation&)>;
 /// operations, and whatever only they used, are erased. Returns whether anything was replaced.
 bool rewrite(Block& block, const Pattern& pattern);
 
+/// Whether an operation runs even if its results are unused.
+bool must_run(const Operation& op);
+
 /// Erases the operations that have no effect and whose results are unused.
 void erase_dead_operations(Block& block);
 

@@ -73,9 +73,9 @@ void check_arguments(const Call& call) {
       fail(ErrorKind::kType, "'{}' is missing or of the wrong kind", parameter.name);
     }
   }
-  if (call.def->has(kStructural)) return;
+  if (call.def->has(kStructural | kIdentity | kOnArrays)) return;
   for (const Value operand : call.operands) {
-    if (operand.type().is_stack()) fail(ErrorKind::kType, "it takes tensors, not {}", operand.type().to_string());
+    if (operand.type().is_container()) fail(ErrorKind::kType, "it takes tensors, not a tensor array");
   }
 }
 
@@ -111,7 +111,7 @@ Types Builder::infer(const Call& call) {
   const OpRecord& rules = call.def->rules;
   if (rules.decompose) return infer_types(call);
   Types types = rules.infer(call);
-  if (types.size() == 1 && !types[0].is_stack() && !types[0].contents) find_contents(call, types[0]);
+  if (types.size() == 1 && !types[0].is_container() && !types[0].contents) find_contents(call, types[0]);
   return types;
 }
 
@@ -163,7 +163,7 @@ std::string describe(const Call& call) {
     text += (text.empty() ? "" : ", ") + parameter.name + ":";
     for (int k = 0; k < std::min(range->count, kMostShown); ++k) {
       const Value operand = call[range->first + k];
-      text += fmt::format(" {}{}", operand.dtype(), describe(operand.shape()));
+      text += fmt::format(" {}{}", operand.dtype(), operand.type().is_container() ? " array" : describe(operand.shape()));
     }
     if (range->count > kMostShown) text += " ...";
   }

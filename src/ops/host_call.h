@@ -4,16 +4,21 @@
 #include <vector>
 
 #include "ops/call.h"
-#include "runtime/stack.h"
+#include "runtime/container.h"
 
 namespace piragua {
 
-/// An operand or result of an external op: a row-major tensor, or a stack.
+/// An operand or result of an external op: a row-major tensor, or a container.
 struct HostValue {
   const Type* type = nullptr;
   char* data = nullptr;
   std::int64_t bytes = 0;
-  Stack* stack = nullptr;
+  Container* container = nullptr;
+  /// Nothing reads this operand afterwards.
+  bool is_last_use = false;
+
+  /// An operand's container, to be changed or kept. Only its last use gets it without sharing its storage.
+  Container take() const { return is_last_use ? std::move(*container) : *container; }
 };
 
 /// What an external op's `run` works with. Results are allocated already.
@@ -22,6 +27,12 @@ struct HostCall {
   const Call& op;
   std::span<const HostValue> operands, results;
   std::span<std::int64_t> symbols;
+
+  /// The first result, holding the first operand's contents. The two may be one container.
+  Container& continued() const {
+    if (results[0].container != operands[0].container) *results[0].container = operands[0].take();
+    return *results[0].container;
+  }
 };
 
 }  // namespace piragua

@@ -19,6 +19,13 @@ struct Guard {
   bool operator==(const Guard&) const = default;
 };
 
+/// Some things that only a run can show are guessed when a program is compiled. Each guess has a site, and an outcome
+/// that is 0 until a run proves otherwise by throwing this. The program is then compiled for that outcome and run again.
+struct Misprediction {
+  std::int64_t site = 0, outcome = 0;
+};
+using Outcomes = std::map<std::int64_t, std::int64_t>;
+
 /// The size symbols of one program, and what was assumed of them.
 class Symbols {
  public:
@@ -40,7 +47,15 @@ class Symbols {
   /// look equal, which fusion needs.
   std::map<int, Size> equalities() const;
 
+ /// Guesses about the path that a run takes are made in the order of the run. Their sites are negative; the others
+  /// belong to loops, and tell how many trips fit the memory budget.
+  std::int64_t next_path_site() { return -++path_guesses_; }
+  bool has_guessed_path() const { return path_guesses_ > 0; }
+  std::int64_t outcome(std::int64_t site) const { return outcomes.contains(site) ? outcomes.at(site) : 0; }
+  Outcomes outcomes;
+
  private:
+  std::int64_t path_guesses_ = 0;
   bool is_declaration_;
   std::vector<std::optional<std::int64_t>> hints_;
   std::vector<Guard> guards_;

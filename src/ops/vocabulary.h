@@ -12,7 +12,7 @@ Value constant(Scalar value, DType dtype, const Shape& shape = {});
 /// A 0-d constant of x's dtype.
 Value scalar_like(Value x, Scalar value);
 Value zeros_like(Value x);
-/// Zeros, or an empty stack.
+/// Zeros, or an empty container.
 Value zeros_of(const Type& type);
 /// Each element's own position along `axis`.
 Value iota(const Shape& shape, int axis, DType dtype = DType::kInt64);
@@ -152,7 +152,7 @@ Value mean(Value x, const Ints& axes, bool keepdim = false);
 /// that is vectorised, so make it a wide one that only one operand has.
 Value contract(Value a, const Ints& a_labels, Value b, const Ints& b_labels, int rank);
 
-/// The sum of two gradients of one value, tensors or stacks.
+/// The sum of two gradients of one value, tensors or containers.
 Value add_gradients(Value a, Value b);
 
 /// 0, 1, ..., count - 1.

@@ -7,6 +7,7 @@
 
 #include "ops/builder.h"
 #include "ops/vocabulary.h"
+#include "runtime/memory_limit.h"
 
 namespace piragua {
 namespace {
@@ -22,6 +23,9 @@ Values updated_in(const Block& block) {
   }
   return updated;
 }
+
+/// Leaves room for the rest of the program, and for other loops.
+std::int64_t default_loop_budget() { return usable_memory() / 4; }
 
 bool needs_key(const Operation& op) { return op.has(kRandom) && op.attribute("state").index() == 0; }
 
@@ -49,7 +53,7 @@ class Functionaliser {
     for (const Operation* op : all_operations(source)) {
       if (!op->has(kGradient)) continue;
       for (const char* parameter : {"inputs", "blocked"}) {
-        for (const Value value : Call(*op).tensors(parameter)) differentiated_.insert(value);
+        for (const Value value : Call(*op).tensors(parameter)) { if (!value.type().is_array()) differentiated_.insert(value); }
       }
     }
     fetched_.insert(fetches.begin(), fetches.end());
@@ -62,7 +66,7 @@ class Functionaliser {
     for (const Operation* op : source.operations()) {
       for (const Value value : op->results()) {
         const bool is_written = !op->has(kInput) || changed_.contains(value);
-        if (value.marks().persistable && is_written) writes_[value.marks().name] = current(value);
+        if (value.marks().persistable && is_written && !value.type().is_array()) writes_[value.marks().name] = current(value);
       }
     }
     for (const auto& [name, value] : writes_) {
@@ -144,22 +148,17 @@ class Functionaliser {
     if (op.has(kInput | kTerminator)) return;
     if (op.has(kLoop)) return convert_loop(op);
     if (op.has(kBranch)) return convert_branch(op);
-    if (op.has(kScopeWrite)) {
-      const Value contents = writes_[name_parameter(op)] = current(op.operand(0));
+    if (op.has(kGradient)) return convert_gradient(op);
+ if (op.has(kScopeWrite)) {
+ const Value contents = writes_[name_parameter(op)] = current(op.operand(0));
       if (const auto entry = scope_entries_.find(name_parameter(op)); entry != scope_entries_.end()) {
         update(entry->second, contents, true);
       }
       return;
     }
 
-    const Call original(op);
-    Call call = original;
+    Call call(op);
     call.operands = current(call.operands);
-    if (op.has(kGradient)) {
-      for (const char* parameter : {"inputs", "blocked"}) {
-        call.set(parameter, starting_contents(original.tensors(parameter), original.tensors("targets")));
-      }
-    }
     if (needs_key(op)) call.set("state", {std::exchange(key_, key_ + 1)});
 
     const Values results = append(call, types_of(op.results()), op).results();
@@ -171,6 +170,37 @@ class Functionaliser {
       define(result, contents, true);
       if (i >= plain_count) update(op.operand(updated[i - plain_count]), contents, op.has(kRestartsHistory));
     }
+  }
+
+  /// An array starts empty, so its gradient is zeros, which take the length and the shapes that it has by now.
+  void convert_gradient(const Operation& op) {
+    const Call original(op);
+    Call call = original;
+    call.operands = current(call.operands);
+    Types types;
+    for (const char* parameter : {"blocked", "inputs"}) {
+      Values tensors = original.tensors(parameter);
+      std::erase_if(tensors, [](Value value) { return value.type().is_array(); });
+      call.set(parameter, starting_contents(tensors, original.tensors("targets")));
+      types = types_of(tensors);
+    }
+    const Values inputs = original.tensors("inputs"), gradients = append(call, types, op).results();
+    for (std::size_t i = 0, next = 0; i < inputs.size(); ++i) {
+      const Value result = op.result(static_cast<int>(i));
+      const Value gradient = inputs[i].type().is_array() ? append(make_call("prim.array_zeros", {current(inputs[i])}), {result.type()}, op).result() : gradients[next++];
+      define(result, result.marks().cuts_gradient ? detach(gradient) : gradient, true);
+    }
+  }
+
+  /// `first` if the flag is set, and else `second`, whatever their shapes turn out to be.
+  static Value either(Value flag, Value first, Value second, const Operation& origin) {
+    Operation& branch = append(make_call("if", {flag}), {second.type().without_contents()}, origin);
+    for (const Value value : {first, second}) {
+      branch.add_region(std::make_unique<Block>(branch.block()));
+      const Builder inside(*branch.regions().back());
+      emit_all("yield", {Values{value}});
+    }
+    return branch.result();
   }
 
   /// The new loop carries the listed variables, then each outer value that the body updates, then the random key.
@@ -191,7 +221,9 @@ class Functionaliser {
 
     Types types;
     for (const Value value : initial) types.push_back(value.type().without_contents());
-    Operation& loop = append(make_call("while", {condition, initial}), types, op);
+    const Call original(op);
+    const std::int64_t budget = original.has("memory_budget") ? original.integer("memory_budget") : default_loop_budget();
+    Operation& loop = append(make_call("while", {condition, initial, budget, loop_count_++}), types, op);
     loop.add_region(std::make_unique<Block>(loop.block()));
     {
       const Builder inside(loop.body());
@@ -201,7 +233,7 @@ class Functionaliser {
 
       for (const Value variable : shared_at_first) {
         const Value caller = op.operand(variable.position() + 1);
-        contents_[caller] = where(loop.body().arguments().back(), current(variable), current(caller));
+        contents_[caller] = either(loop.body().arguments().back(), current(variable), current(caller), op);
       }
       Values next = current(source.yielded());
       for (const Value value : outer) next.push_back(current(value));
@@ -256,7 +288,7 @@ class Functionaliser {
   std::unordered_set<Value, ValueHash> differentiated_, changed_, fetched_;
   std::unordered_map<Value, std::vector<Start>, ValueHash> starts_;
   std::unordered_map<Value, int, ValueHash> last_written_;
-  int time_ = 0;
+  int time_ = 0, loop_count_ = 0;
   const Block* source_block_ = nullptr;
 };
 

@@ -11,36 +11,40 @@ std::string slot_list(const std::vector<int>& slots) {
   return text;
 }
 
-void print_steps(const std::vector<Step>& steps, const std::string& indent, std::string& text) {
-  for (const Step& step : steps) {
-    switch (step.kind) {
-      case Step::Kind::kCopy:
-        text += fmt::format("{}copy m{} -> m{}\n", indent, step.reads[0], step.writes[0]);
-        break;
-      case Step::Kind::kCall:
-        text += fmt::format("{}call {}({}) -> ({})\n", indent, step.call.def->name, slot_list(step.reads),
-                            slot_list(step.writes));
-        break;
-      case Step::Kind::kLoop:
-      case Step::Kind::kWhen:
-      case Step::Kind::kUnless:
-        text += fmt::format("{}{} m{}\n", indent,
-                            step.kind == Step::Kind::kLoop   ? "while"
-                            : step.kind == Step::Kind::kWhen ? "when"
-                                                             : "unless",
-                            step.reads[0]);
-        print_steps(step.body, indent + "  ", text);
-        break;
-      case Step::Kind::kLaunch: {
-        text += fmt::format("{}launch({}) ", indent, slot_list(step.launch.buffers));
-        const std::string kernel = to_text(step.launch.kernel);
-        for (const char& c : kernel) text += c == '\n' && &c != &kernel.back() ? '\n' + indent : std::string(1, c);
-      }
-    }
+std::string heading_of(const Step& step) {
+  switch (step.kind) {
+    case Step::Kind::kCopy:
+      return fmt::format("copy m{} -> m{}\n", step.reads[0], step.writes[0]);
+    case Step::Kind::kCall:
+      return fmt::format("call {}({}) -> ({})\n", step.call.def->name, slot_list(step.reads), slot_list(step.writes));
+    case Step::Kind::kLoop:
+      return fmt::format("while m{} carrying ({})\n", step.reads[0], slot_list(step.writes));
+    case Step::Kind::kBranch:
+      return fmt::format("if m{}\n", step.reads[0]);
+    default:
+      return fmt::format("launch({}) {}", slot_list(step.launch.buffers), to_text(step.launch.kernel));
   }
 }
 
 }  // namespace
+
+void for_each_step(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit) {
+  for (const Step& step : steps) {
+    visit(step);
+    for (const std::vector<Step>& region : step.regions) for_each_step(region, visit);
+  }
+}
+
+std::string to_text(const Step& step, const std::string& indent) {
+  const std::string heading = heading_of(step);
+  std::string text = indent;
+  for (const char& c : heading) text += c == '\n' && &c != &heading.back() ? '\n' + indent : std::string(1, c);
+  for (const std::vector<Step>& region : step.regions) {
+    if (&region != step.regions.data()) text += indent + "else\n";
+    for (const Step& inner : region) text += to_text(inner, indent + "  ");
+  }
+  return text;
+}
 
 Size Place::address_of(const Shape& index) const {
   Size address = offset;
@@ -64,9 +68,9 @@ std::string to_text(const HostProgram& program) {
     const Slot& slot = program.slots[id];
     if (slot.kind != Slot::Kind::kTemporary || slot.first_step < 0) continue;
     text += fmt::format("m{}: {}, live from step {} to {}\n", id,
-                        slot.is_stack ? "a stack" : slot.bytes.to_string() + " bytes", slot.first_step, slot.last_step);
+                        slot.is_container ? "a container" : slot.bytes.to_string() + " bytes", slot.first_step, slot.last_step);
   }
-  print_steps(program.steps, "", text);
+  for (const Step& step : program.steps) text += to_text(step);
   for (const HostProgram::Result& result : program.results) {
     text += fmt::format("result {} in m{} by {}\n", result.type.to_string(), result.place.slot,
                         to_string(result.place.strides));

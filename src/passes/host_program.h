@@ -8,12 +8,14 @@
 
 namespace piragua {
 
-/// A place for one buffer, or one stack, while a program runs. The inputs come first, in order.
+/// A place for one buffer, or one container, while a program runs. The inputs come first, in order.
 struct Slot {
   enum class Kind : std::uint8_t { kInput, kOutput, kTemporary };
   Kind kind = Kind::kTemporary;
   Size bytes;
-  bool is_stack = false;
+  bool is_container = false;
+ /// The dtype in memory of a tensor that is one real number, which a loop may keep in a register.
+ std::optional<DType> scalar;
   /// The first and last step, counted through loop bodies too, during which it must hold its contents; -1 if unused.
   int first_step = -1, last_step = -1;
 };
@@ -35,9 +37,8 @@ struct Step {
     kLaunch,
     kCopy,    // all of reads[0] to writes[0]
     kCall,    // an external op from `reads` to `writes`
-    kLoop,    // `body`, while the bool in reads[0] is true
-    kWhen,    // `body` once, if it is true
-    kUnless,  // or if it is false
+    kLoop,  // its region, while the bool in reads[0] is true
+    kBranch,  // its first region if that bool is true, and else its second
   };
   Kind kind = Kind::kLaunch;
   std::vector<int> reads, writes;
@@ -51,7 +52,11 @@ struct Step {
   const OpInfo* origin = nullptr;
   Location location;
 
-  std::vector<Step> body;
+  std::vector<std::vector<Step>> regions;
+  /// The containers that no later step reads.
+  std::vector<int> last_uses;
+  /// A loop that has pushed more bytes than this reports at `site` how many trips would have fitted; 0 for no limit.
+  std::int64_t memory_budget = 0, site = 0;
 
   /// A copy that ends its block and gives an input or a carried value its new contents.
   bool is_write_back = false;
@@ -73,6 +78,10 @@ struct HostProgram {
   std::vector<Fault> faults;
 };
 
+/// A step comes before those that it holds.
+void for_each_step(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit);
+
+std::string to_text(const Step& step, const std::string& indent = {});
 std::string to_text(const HostProgram& program);
 
 }  // namespace piragua

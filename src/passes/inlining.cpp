@@ -28,7 +28,7 @@ class CostElement final : public Element {
   Expr check(Expr holds, Expr culprit, Fault /*fault*/) override { return exprs.check(0, holds, culprit); }
 };
 
-int own_cost(const Call& call, const Type& type) {
+std::vector<Node> own_nodes(const Call& call, const Type& type) {
   Shape index = type.shape;
   if (call.def->rules.reduced) {
     const Shape reduced = call.def->rules.reduced(call);
@@ -38,8 +38,12 @@ int own_cost(const Call& call, const Type& type) {
   ExprPool exprs;
   CostElement element(call, type, index, exprs);
   call.def->rules.element(element);
+  return exprs.nodes();
+}
+
+int own_cost(const Call& call, const Type& type) {
   int cost = 0;
-  for (const Node& node : exprs.nodes()) cost += cost_of(node.op);
+  for (const Node& node : own_nodes(call, type)) cost += cost_of(node.op);
   return cost;
 }
 
@@ -53,6 +57,11 @@ int cost_of(ScalarOp op) {
   if (op <= ScalarOp::kLoad) return 0;
   if (op >= ScalarOp::kPow) return 24;
   return op == ScalarOp::kDiv || op == ScalarOp::kRem || op == ScalarOp::kSqrt || op >= ScalarOp::kFromFloat16 ? 9 : 1;
+}
+
+bool can_fault(const Operation& op) {
+  const std::vector<Node> nodes = own_nodes(Call(op), op.result().type());
+  return std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.op == ScalarOp::kCheck; });
 }
 
 bool is_matrix_product(const Operation& op) {
@@ -82,7 +91,8 @@ void InliningPolicy::count_reads(const Block& block) {
     for (const Region& region : op->regions()) count_reads(*region);
     // An index map is never stored for its own sake, so its readers count as its operand's.
     const int each = op->has(kIndexMap) ? read_counts_[op->result()] : 1;
-    const Values& operands = op->operands();
+    if (block.enclosing() && is_update(*op)) updated_.insert(op->operand(0));
+ const Values& operands = op->operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (i > 0 && operands[i] == operands[i - 1]) continue;
       const bool is_repeated = operands[i].block() != &block || ((i == 0 || op->has(kContraction)) && rereads(*op));
@@ -94,6 +104,8 @@ void InliningPolicy::count_reads(const Block& block) {
 
 bool InliningPolicy::should_store(const Operation& op) {
   if (!looped_extents(op).empty()) return true;
+  // A part is read out at once, or else the whole would have to be copied before it is updated.
+  if (!op.operands().empty() && updated_.contains(op.operand(0)) && op.operand(0).numel() != op.result().numel()) { return true; }
   const Call call(op);
   const Value result = op.result();
   Cost cost{own_cost(call, result.type())};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include <unordered_map>
 
 #include "ops/op_def.h"
@@ -13,6 +15,8 @@ Shape looped_extents(const Operation& op);
 /// Whether a contraction suits the matrix kernel: floats, with the result's last axis in the second operand alone.
 bool is_matrix_product(const Operation& op);
 
+/// Whether an `element` rule checks anything while it runs.
+bool can_fault(const Operation& op);
 /// Whether an operation writes into its first operand. Small ones are expressions like any other.
 bool is_update(const Operation& op);
 
@@ -39,6 +43,8 @@ class InliningPolicy {
   /// How often each element is read: 1, or 2 for more.
   std::unordered_map<Value, int, ValueHash> read_counts_;
   std::unordered_map<Value, Cost, ValueHash> inlined_;
+ /// What updates in a region write into.
+ std::unordered_set<Value, ValueHash> updated_;
 };
 
 /// A node's cost in simple vector instructions.

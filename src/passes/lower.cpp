@@ -48,7 +48,7 @@ class Lowering {
           targets[i] = reserve(results[i], {add_slot(type), inputs_[input].strides}, top_);
         }
       } else if (policies[i].layout != ResultPolicy::Layout::kView) {
-        const bool is_free = policies[i].layout == ResultPolicy::Layout::kAnyOrder;
+        const bool is_free = policies[i].layout == ResultPolicy::Layout::kAnyOrder || type.is_container();
         targets[i] =
             reserve(results[i], {add_slot(type, Slot::Kind::kOutput), is_free ? Shape() : row_major(type.shape)}, top_);
       }
@@ -72,12 +72,14 @@ class Lowering {
 
  private:
   int add_slot(const Type& type, Slot::Kind kind = Slot::Kind::kTemporary) {
-    program_.slots.push_back({kind, type.is_stack() ? 0 : type.numel() * size_of(type.dtype), type.is_stack()});
+    const bool is_scalar = !type.is_container() && type.numel().is(1) && !is_complex(type.dtype);
+ program_.slots.push_back({kind, type.is_container() ? 0 : type.numel() * size_of(type.dtype), type.is_container(),
+ is_scalar ? std::optional(storage_dtype(type.dtype)) : std::nullopt});
     is_read_.push_back(kind != Slot::Kind::kTemporary);
     return static_cast<int>(program_.slots.size()) - 1;
   }
 
-  Place row_major_place(const Type& type) { return {add_slot(type), row_major(type.shape)}; }
+  Place row_major_place(const Type& type) { return {add_slot(type), type.is_container() ? Shape() : row_major(type.shape)}; }
 
   Fuser& open(const Block& block) { return *(fusers_[&block] = std::make_unique<Fuser>(stored_, is_read_, fuses_)); }
 
@@ -93,7 +95,7 @@ class Lowering {
     const Place* stored = stored_.find(value);
     if (stored && stored->slot == place.slot) return *stored;
     is_read_[place.slot] = true;
-    if (!value.type().is_stack()) {
+    if (!value.type().is_container()) {
       return add_root({.value = value, .extents = value.shape(), .place = std::move(place)}, block);
     }
     fusers_.at(&block)->add(copy_step(stored->slot, place.slot));
@@ -250,7 +252,7 @@ class Lowering {
 
   int row_major_slot(Value value, const Block& block) {
     const Place* place = stored_.find(value);
-    const bool is_ready = place && same_strides(value.shape(), place->strides, row_major(value.shape()));
+    const bool is_ready = place && (value.type().is_container() || same_strides(value.shape(), place->strides, row_major(value.shape())));
     return is_ready ? place->slot : deliver(value, row_major_place(value.type()), block).slot;
   }
 
@@ -264,7 +266,9 @@ class Lowering {
     step.call.operands.clear();
     for (const Value operand : op.operands()) step.reads.push_back(row_major_slot(operand, *op.block()));
     for (const Value result : op.results()) {
-      stored_.add(result, row_major_place(result.type()));
+      const auto reserved = reserved_.find(result);
+      const bool is_reserved = reserved != reserved_.end() && (result.type().is_container() || reserved->second.strides == row_major(result.shape()));
+      stored_.add(result, is_reserved ? reserved->second : row_major_place(result.type()));
       step.writes.push_back(stored_.find(result)->slot);
     }
     fusers_.at(op.block())->add(std::move(step), op.has(kBindsSizes | kEffect));
@@ -281,7 +285,11 @@ class Lowering {
     }
     for (std::size_t i = 0; i < arguments.size(); ++i) stored_.add(arguments[i], carried[i + 1]);
     step.writes = step.reads;
-    step.body = lower_region(op.body(), carried);
+    step.regions.push_back(lower_region(op.body(), carried));
+    if (const Call call(op); call.has("saves")) {
+      step.memory_budget = call.integer("memory_budget");
+      step.site = call.integer("site");
+    }
     fusers_.at(op.block())->add(std::move(step));
     for (int i = 0; i < op.result_count(); ++i) stored_.add(op.result(i), carried[i + 1]);
   }
@@ -291,11 +299,9 @@ class Lowering {
     std::vector<Place> results;
     std::vector<int> slots;
     for (const Value result : op.results()) slots.push_back(results.emplace_back(row_major_place(result.type())).slot);
-    for (int side = 0; side < 2; ++side) {
-      Step step{.kind = side == 0 ? Step::Kind::kWhen : Step::Kind::kUnless, .reads = {condition}, .writes = slots};
-      step.body = lower_region(*op.regions()[side], results);
-      fusers_.at(op.block())->add(std::move(step));
-    }
+    Step step{.kind = Step::Kind::kBranch, .reads = {condition}, .writes = slots};
+    for (const Region& side : op.regions()) step.regions.push_back(lower_region(*side, results));
+    fusers_.at(op.block())->add(std::move(step));
     for (int i = 0; i < op.result_count(); ++i) stored_.add(op.result(i), results[i]);
   }
 

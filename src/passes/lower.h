@@ -33,4 +33,7 @@ HostProgram lower(const Program& program, const std::vector<InputLayout>& inputs
 /// Turns last uses back into in-place updates by removing copies, and finds when each slot is live.
 void plan_memory(HostProgram& program);
 
+/// Finds where each container is read for the last time, so that it can be changed in place there, or freed.
+void mark_last_uses(HostProgram& program);
+
 }  // namespace piragua

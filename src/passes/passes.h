@@ -19,7 +19,15 @@ void expand_gradients(Program& program, Symbols& symbols);
 Program decompose(const Program& program, Symbols& symbols);
 
 /// Applies the ops' own `simplify` rules, replaces integer tensors by their known contents, merges equal operations
-/// and erases dead ones. It must follow `expand_gradients`, which tells equal values apart.
+/// and erases dead ones, and runs the two passes below. It must follow `expand_gradients`, which tells equal values apart.
 void simplify(Program& program, Symbols& symbols);
+
+/// Drops the loop variables and the results of branches that nothing needs. Gradients leave many: for inputs that no one
+/// asked about, and stacks of values that only those read.
+void prune_regions(Program& program);
+
+/// Moves out of each loop what is the same on every trip. It never moves an op that can fail, and it follows
+/// `expand_gradients`, so that a loop with no trip sends no zero back through a slope that may be infinite.
+void hoist_loop_invariants(Block& block);
 
 }  // namespace piragua

@@ -8,30 +8,29 @@
 namespace piragua {
 namespace {
 
-void for_each_step(std::vector<Step>& steps, const std::function<void(Step&)>& visit) {
+void rename_slots(std::vector<Step>& steps, const std::function<int(int)>& rename) {
   for (Step& step : steps) {
-    visit(step);
-    for_each_step(step.body, visit);
+    for (std::vector<int>* slots : {&step.reads, &step.writes, &step.launch.buffers}) {
+      for (int& slot : *slots) slot = rename(slot);
+    }
+    for (std::vector<Step>& region : step.regions) rename_slots(region, rename);
   }
+  std::erase_if(steps, [](const Step& step) { return step.kind == Step::Kind::kCopy && step.reads == step.writes; });
 }
 
 class CopyRemover {
  public:
   explicit CopyRemover(HostProgram& program) : program_(program), merged_into_(program.slots.size()) {
     std::iota(merged_into_.begin(), merged_into_.end(), 0);
-    for_each_step(program.steps, [&](Step& step) {
-      has_late_sizes_ |= step.kind == Step::Kind::kCall && step.call.def->has(kBindsSizes);
+    for_each_step(program.steps, [&](const Step& step) {
+      if (step.kind != Step::Kind::kCall || !step.call.def->has(kBindsSizes)) return;
+      for (const Size& symbol : step.call.sizes("symbols")) first_late_symbol_ = std::min(first_late_symbol_, symbol.as_atom()->id);
     });
   }
 
   void run() {
     merge_in(program_.steps);
-    for_each_step(program_.steps, [&](Step& step) {
-      for (std::vector<int>* slots : {&step.reads, &step.writes, &step.launch.buffers}) {
-        for (int& slot : *slots) slot = final(slot);
-      }
-    });
-    erase_idle_copies(program_.steps);
+    rename_slots(program_.steps, [&](int slot) { return final(slot); });
   }
 
  private:
@@ -47,8 +46,21 @@ class CopyRemover {
 
   bool is_temporary(int slot) const { return program_.slots[slot].kind == Slot::Kind::kTemporary; }
 
+  /// Memory of a size that depends on data is allocated by the step that first needs it.
+  bool can_fail(const Step& step) const {
+    bool is_late = false;
+    const auto note = [&](const Atom& atom) { is_late |= atom.id >= first_late_symbol_; };
+    for (const int slot : step.writes) program_.slots[slot].bytes.for_each_variable(note);
+    for (const Size& symbol : step.launch.symbols) symbol.for_each_variable(note);
+    return is_late || step.kind >= Step::Kind::kCall || !step.launch.faults.empty();
+  }
+
   /// Whether a step that reads `old_slot` and is the first to write `new_slot` would work if they were one.
   bool can_share(const Step& step, int old_slot, int new_slot) {
+    if (step.kind == Step::Kind::kCall && program_.slots[old_slot].is_container) {
+      const auto is_old = [&](int slot) { return final(slot) == old_slot; };
+      return is_old(step.reads[0]) && final(step.writes[0]) == new_slot && std::none_of(step.reads.begin() + 1, step.reads.end(), is_old);
+    }
     if (step.kind != Step::Kind::kLaunch) return step.kind == Step::Kind::kCopy;
     const Kernel& kernel = step.launch.kernel;
     const bool has_stages = KernelAnalysis(kernel).stage_count() > 1;
@@ -65,17 +77,16 @@ class CopyRemover {
     std::unordered_map<int, Accesses> accesses;
     int last_fallible = -1;
     for (int i = 0; i < static_cast<int>(steps.size()); ++i) {
-      const auto note = [&](Step& step) {
-        for (const int slot : step.reads) accesses[slot].last_read = i;
+      const auto note = [&](const Step& step) { for (const int slot : step.reads) accesses[slot].last_read = i;
         for (const int slot : step.writes) accesses[slot].first_write = std::min(accesses[slot].first_write, i);
       };
       note(steps[i]);
-      for_each_step(steps[i].body, note);
-      if (steps[i].kind >= Step::Kind::kCall || !steps[i].launch.faults.empty() || has_late_sizes_) last_fallible = i;
+      for (const std::vector<Step>& region : steps[i].regions) for_each_step(region, note);
+      if (can_fail(steps[i])) last_fallible = i;
     }
 
     for (int i = 0; i < static_cast<int>(steps.size()); ++i) {
-      if (steps[i].kind != Step::Kind::kCopy || program_.slots[steps[i].reads[0]].is_stack) continue;
+      if (steps[i].kind != Step::Kind::kCopy ) continue;
       const int from = final(steps[i].reads[0]), to = final(steps[i].writes[0]);
       const Accesses source = accesses[from], target = accesses[to];
       if (!is_temporary(from) || source.first_write >= i) continue;
@@ -91,17 +102,12 @@ class CopyRemover {
       merged_into_[from] = to;
       accesses[to] = {source.first_write, std::max(source.last_read, target.last_read)};
     }
-    for (Step& step : steps) merge_in(step.body);
-  }
-
-  static void erase_idle_copies(std::vector<Step>& steps) {
-    std::erase_if(steps, [](const Step& step) { return step.kind == Step::Kind::kCopy && step.reads == step.writes; });
-    for (Step& step : steps) erase_idle_copies(step.body);
+    for (Step& step : steps) { for (std::vector<Step>& region : step.regions) merge_in(region); }
   }
 
   HostProgram& program_;
   std::vector<int> merged_into_;
-  bool has_late_sizes_ = false;
+  int first_late_symbol_ = INT32_MAX;
 };
 
 /// Returns the slots that the steps touch.
@@ -117,9 +123,9 @@ std::vector<int> find_lifetimes(const std::vector<Step>& steps, std::vector<Slot
       if (slots[touched[i]].first_step < 0) slots[touched[i]].first_step = start;
     }
     // What a loop's body uses from outside must last for every trip.
-    for (const int slot : find_lifetimes(step.body, slots, clock)) {
+    for (const std::vector<Step>& region : step.regions) { for (const int slot : find_lifetimes(region, slots, clock)) {
       if (slots[slot].first_step <= start) touched.push_back(slot);
-    }
+    } }
     for (std::size_t i = first; i < touched.size(); ++i) slots[touched[i]].last_step = clock - 1;
   }
   return touched;
@@ -131,6 +137,7 @@ void plan_memory(HostProgram& program) {
   CopyRemover(program).run();
   int clock = 0;
   find_lifetimes(program.steps, program.slots, clock);
+ mark_last_uses(program);
 }
 
 }  // namespace piragua

@@ -56,15 +56,17 @@ void merge_equal_operations(Block& block, SeenOperations& seen) {
 }  // namespace
 
 void simplify(Program& program, Symbols& symbols) {
-  erase_dead_operations(program.block());
+  prune_regions(program);
+ erase_dead_operations(program.block());
   rewrite(program.block(), [&](Operation& op) {
     Builder builder(*op.block(), symbols, Builder::Inlining::kAll, &op);
     builder.stand_in_for(op);
     const Value replacement = simpler(op);
     return replacement ? Values{replacement} : Values{};
   });
-  SeenOperations seen;
-  merge_equal_operations(program.block(), seen);
+  hoist_loop_invariants(program.block());
+ SeenOperations seen;
+ merge_equal_operations(program.block(), seen);
 }
 
 }  // namespace piragua

@@ -47,14 +47,27 @@ nb::list run(Executor& self, const PyProgram& program, const nb::dict& feed_obje
              Scope& scope, bool return_numpy) {
   const std::shared_ptr<PreparedProgram> prepared = prepare(self, *program.program, fetches);
   const Feeds feeds = to_feeds(feed_objects);
-  std::vector<Array> arrays;
+  Function::Results fetched;
   {
     const nb::gil_scoped_release unlocked;
-    arrays = prepared->run(feeds, scope);
+    fetched = prepared->run(feeds, scope);
   }
+  const auto to_python = [&](Array array) {
+    return return_numpy ? to_numpy(std::move(array)) : wrap(make_tensor(std::move(array)));
+  };
   nb::list results;
-  for (Array& array : arrays) {
-    results.append(return_numpy ? to_numpy(std::move(array)) : wrap(make_tensor(std::move(array))));
+  for (std::size_t i = 0; i < fetched.tensors.size(); ++i) {
+    if (fetched.tensors[i].buffer) {
+      results.append(to_python(std::move(fetched.tensors[i])));
+      continue;
+    }
+    // A tensor array becomes a list, with None for each element that was never written.
+    nb::list elements;
+    for (std::int64_t index = 0; index < fetched.containers[i].length(); ++index) {
+      const Array* element = fetched.containers[i].find(index);
+      elements.append(element ? to_python(element->copy()) : nb::none());
+    }
+    results.append(elements);
   }
   return results;
 }

@@ -60,12 +60,14 @@ nb::dict counter_values() {
   values["kernels_launched"] = counters.kernels_launched.load();
   values["system_allocations"] = counters.system_allocations.load();
   values["bytes_in_use"] = counters.bytes_in_use.load();
-  return values;
+  values["peak_bytes"] = counters.peak_bytes.load();
+ return values;
 }
 
 void bind_process_state(nb::module_& module) {
   module.def("counters", counter_values);
-  module.def("thread_count", thread_count);
+  module.def("reset_peak_bytes", [] { counters.peak_bytes = counters.bytes_in_use.load(); });
+ module.def("thread_count", thread_count);
   module.def("set_thread_count", set_thread_count);
   module.def("seed", [](const nb::int_& value) { set_random_state({PyLong_AsUnsignedLongLongMask(value.ptr()), 0}); });
   module.def("random_state", [] { return std::pair(random_state().seed, random_state().draws); });

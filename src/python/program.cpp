@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
@@ -92,7 +93,8 @@ void bind_value(nb::module_& module) {
       .def_prop_rw(
           "name", [](const PyValue& self) { return self.value.marks().name; },
           [](const PyValue& self, std::string name) { changed_marks(self).name = std::move(name); })
-      .def("is_same", [](const PyValue& self, const PyValue& other) { return self.value == other.value; })
+      .def("is_dense_tensor_array_type", [](const PyValue& self) { return self.value.type().is_array(); })
+ .def("is_same", [](const PyValue& self, const PyValue& other) { return self.value == other.value; })
       .def("get_defining_op", [](nb::handle self) {
         const Operation* op = nb::cast<PyValue&>(self).value.definer();
         return op ? nb::cast(PyOperation{self.attr("_program"), op}) : nb::none();
@@ -127,14 +129,14 @@ void set_role(PyProgram& self, const std::string& role) {
   self.program->role = static_cast<Role>(found - kRoles.begin());
 }
 
-nb::list while_loop(nb::handle self, const PyValue& condition, const nb::sequence& initial, const nb::callable& trace) {
+nb::list while_loop(nb::handle self, const PyValue& condition, const nb::sequence& initial, const nb::callable& trace, std::optional<std::int64_t> memory_budget) {
   const auto tracer = [&](const Values& arguments) {
     const nb::object traced = trace(wrap_all(self, arguments));
     Values next = to_values(traced[1]);
     next.insert(next.begin(), to_values(nb::make_tuple(traced[0]))[0]);
     return next;
   };
-  return wrap_all(self, program_of(self).while_loop(condition.value, to_values(initial), tracer, user_location()));
+  return wrap_all(self, program_of(self).while_loop(condition.value, to_values(initial), tracer, memory_budget, user_location()));
 }
 
 nb::list branch(nb::handle self, const PyValue& condition, const nb::callable& trace, const nb::callable& results) {
@@ -193,7 +195,7 @@ void bind_program(nb::module_& module) {
              return wrap_all(self, program_of(self).gradients(to_values(targets), to_values(cotangents, true),
                                                               to_values(inputs), to_values(blocked), user_location()));
            })
-      .def("while_loop", while_loop)
+      .def("while_loop", while_loop, nb::arg("condition"), nb::arg("initial"), nb::arg("trace"), nb::arg("memory_budget").none())
       .def("branch", branch);
 
   module.def("building", [] { return building_program ? nb::borrow(building_program) : nb::none(); });

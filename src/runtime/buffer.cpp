@@ -72,6 +72,7 @@ class Allocator {
   static std::int64_t add_in_use(std::int64_t bytes) {
     const std::int64_t total = counters.bytes_in_use.load(std::memory_order_relaxed) + bytes;
     counters.bytes_in_use.store(total, std::memory_order_relaxed);
+ if (total > counters.peak_bytes.load(std::memory_order_relaxed)) { counters.peak_bytes.store(total, std::memory_order_relaxed); }
     return total;
   }
 

@@ -11,10 +11,13 @@ struct Counters {
   std::atomic<std::int64_t> kernels_compiled{0};
   /// Read from the cache on disk.
   std::atomic<std::int64_t> kernels_loaded{0};
-  std::atomic<std::int64_t> kernels_launched{0};
+  /// By the host: a native loop calls small kernels itself.
+ std::atomic<std::int64_t> kernels_launched{0};
   /// Buffers that the allocator could not serve from its cache.
   std::atomic<std::int64_t> system_allocations{0};
   std::atomic<std::int64_t> bytes_in_use{0};
+ /// The most that were in use since this was last reset.
+ std::atomic<std::int64_t> peak_bytes{0};
 };
 
 inline constinit Counters counters;

@@ -42,15 +42,8 @@ class RandomProgram:
         return "\n".join([*head, *self.lines, f"# fetch {self.fetches}, differentiate by {self.differentiated}"])
 
 
-def steady_loop(cond, body, variables):
-    """`while_loop`, refusing in eager mode too what a compiled loop refuses: a variable that changes its shape."""
-    if paddle.in_dynamic_mode() and [v.shape for v in body(*variables)] != [v.shape for v in variables]:
-        raise ValueError("a loop variable changes its shape")
-    return paddle.static.nn.while_loop(cond, body, variables)
-
-
 def namespace():
-    return {"paddle": paddle, "F": paddle.nn.functional, "while_loop": steady_loop}
+    return {"paddle": paddle, "F": paddle.nn.functional, "while_loop": paddle.static.nn.while_loop}
 
 
 def draw_array(generator, shape, dtype):

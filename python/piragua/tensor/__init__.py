@@ -1,8 +1,14 @@
 """The functions on tensors."""
 
 from piragua._missing import missing_name_hook, names_of
+from piragua.tensor.array import array_length as array_length
+from piragua.tensor.array import array_read as array_read
+from piragua.tensor.array import array_write as array_write
+from piragua.tensor.array import create_array as create_array
+from piragua.tensor.array import tensor_array_to_tensor as tensor_array_to_tensor
 from piragua.tensor.attribute import *
 from piragua.tensor.creation import *
+from piragua.tensor.creation import fill_constant as fill_constant
 from piragua.tensor.einsum import *
 from piragua.tensor.linalg import *
 from piragua.tensor.logic import *

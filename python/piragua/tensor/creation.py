@@ -82,6 +82,19 @@ def full(
     return deliver_new(result, out, device, requires_grad, pin_memory)
 
 
+def fill_constant(
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    value: Number | str | Tensor,
+    force_cpu: bool = False,
+    out: Tensor | None = None,
+    place: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """`full`, with its arguments in an older order."""
+    return full(shape, value, dtype, out=out, device=place)
+
+
 def zeros(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,

@@ -4,14 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 
+class TensorArray(list[Any]):
+    """An eager tensor array. It is one leaf of a structure, as a static one is, so that it may grow in a loop."""
+
+
 def is_sequence(seq: Any) -> bool:
     """Whether `seq` is a container of a nest rather than a leaf."""
-    return isinstance(seq, dict | Sequence) and not isinstance(seq, str | bytes)
+    return isinstance(seq, dict | Sequence) and not isinstance(seq, str | bytes | TensorArray)
 
 
 def as_list(items: Any) -> list[Any]:
     """Reads an argument that is one item, or a list or tuple of them."""
-    return list(items) if isinstance(items, list | tuple) else [items]
+    return list(items) if isinstance(items, list | tuple) and not isinstance(items, TensorArray) else [items]
 
 
 def _keys(container: Any) -> Sequence[Any]:

@@ -29,18 +29,27 @@ struct Job {
   std::exception_ptr failure;
 };
 
+std::string key_for(const std::string& description) {
+  const Target& target = host_target();
+  return cache_key(target.triple + target.name + target.features + description);
+}
+
+std::string object_for(const std::string& key, const CodeWriter& write) {
+  if (std::optional<std::string> cached = read_cached_object(key)) {
+    ++counters.kernels_loaded;
+    return std::move(*cached);
+  }
+  std::string object = compile_object(write, key, host_target());
+  ++counters.kernels_compiled;
+  write_cached_object(key, object);
+  return object;
+}
+
 void make_object(const std::string& key, Job& job) {
   job.kernel = expand_math(job.kernel);
   job.schedule = schedule_matrix(job.kernel, host_target());
   if (!job.schedule) job.schedule = schedule_loops(job.kernel, host_target());
-  if (std::optional<std::string> cached = read_cached_object(key)) {
-    job.object = std::move(*cached);
-    ++counters.kernels_loaded;
-    return;
-  }
-  job.object = compile_object(*job.schedule, key, host_target());
-  ++counters.kernels_compiled;
-  write_cached_object(key, job.object);
+  job.object = object_for(key, [&](IrWriter& ir, const std::string& name) { job.schedule->write(ir, name); });
 }
 
 }  // namespace
@@ -74,14 +83,24 @@ KernelStatus CompiledKernel::launch(char* const* buffers, const std::int64_t* sy
   return status;
 }
 
+void* compile_function(const std::string& description, const CodeWriter& write) {
+  static auto* const loaded = new std::unordered_map<std::string, void*>;
+  const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
+  const std::string key = key_for(description);
+  if (!loaded->contains(key)) {
+    load_object(object_for(key, write));
+    loaded->emplace(key, address_of(key));
+  }
+  return loaded->at(key);
+}
+
 std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels) {
   static auto* const loaded = new std::unordered_map<std::string, CompiledKernel>;
   const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
-  const Target& target = host_target();
   std::vector<std::string> keys;
   std::map<std::string, Job> jobs;
   for (const Kernel* kernel : kernels) {
-    keys.push_back(cache_key(target.triple + target.name + target.features + to_text(*kernel)));
+    keys.push_back(key_for(to_text(*kernel)));
     if (!loaded->contains(keys.back())) jobs.try_emplace(keys.back(), Job{*kernel});
   }
 

@@ -30,6 +30,9 @@ struct CompiledKernel {
                       char* workspace) const;
 };
 
+/// Any other function, through the same caches. `description` must determine what `write` writes.
+void* compile_function(const std::string& description, const CodeWriter& write);
+
 /// Takes each kernel from memory, or else from disk, and compiles the rest in parallel.
 std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels);
 

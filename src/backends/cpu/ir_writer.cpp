@@ -227,32 +227,79 @@ Registers IrWriter::loop(Register begin, Register end, std::int64_t step, const 
 }
 
 Registers IrWriter::uneven_loop(Register begin, Register end, const Registers& carried, const LoopBody& body) {
+  Registers initial = carried;
+  initial.insert(initial.begin(), begin);
+  const Registers results = repeat(less(begin, end), initial, [&](const Registers& current) {
+    Registers next = body(current[0], Registers(current.begin() + 1, current.end()));
+    next.insert(next.begin(), less(next[0], end));
+    return next;
+  });
+  return {results.begin() + 1, results.end()};
+}
+
+Registers IrWriter::repeat(Register enters, const Registers& carried,
+                           const std::function<Registers(const Registers&)>& body) {
   LLVMBasicBlockRef before = LLVMGetInsertBlock(builder_), top = add_block(), after = add_block();
-  Register enters = less(begin, end);
   const bool may_skip = known_value(enters).value_or(0) == 0;
   may_skip ? LLVMBuildCondBr(builder_, enters, top, after) : LLVMBuildBr(builder_, top);
 
   LLVMPositionBuilderAtEnd(builder_, top);
   Registers initial = carried, current;
-  initial.insert(initial.begin(), begin);
   for (Register value : initial) {
     current.push_back(LLVMBuildPhi(builder_, LLVMTypeOf(value), ""));
     LLVMAddIncoming(current.back(), &value, &before, 1);
   }
-  Registers next = body(current[0], Registers(current.begin() + 1, current.end()));
+  Registers next = body(current);
   LLVMBasicBlockRef bottom = LLVMGetInsertBlock(builder_);
-  LLVMBuildCondBr(builder_, less(next[0], end), top, after);
+  LLVMBuildCondBr(builder_, next[0], top, after);
 
   LLVMPositionBuilderAtEnd(builder_, after);
   Registers results;
   for (std::size_t i = 0; i < current.size(); ++i) {
-    LLVMAddIncoming(current[i], &next[i], &bottom, 1);
-    if (i == 0) continue;
-    results.push_back(LLVMBuildPhi(builder_, LLVMTypeOf(next[i]), ""));
-    LLVMAddIncoming(results.back(), &next[i], &bottom, 1);
+    LLVMAddIncoming(current[i], &next[i + 1], &bottom, 1);
+    results.push_back(LLVMBuildPhi(builder_, LLVMTypeOf(current[i]), ""));
+    LLVMAddIncoming(results.back(), &next[i + 1], &bottom, 1);
     if (may_skip) LLVMAddIncoming(results.back(), &initial[i], &before, 1);
   }
   return results;
+}
+
+Registers IrWriter::choose(Register condition, const std::function<Registers()>& if_true,
+                           const std::function<Registers()>& if_false) {
+  std::array<LLVMBasicBlockRef, 2> sides = {add_block(), add_block()};
+  LLVMBasicBlockRef after = add_block();
+  LLVMBuildCondBr(builder_, condition, sides[0], sides[1]);
+  std::array<Registers, 2> given;
+  for (int side = 0; side < 2; ++side) {
+    LLVMPositionBuilderAtEnd(builder_, sides[side]);
+    given[side] = side == 0 ? if_true() : if_false();
+    sides[side] = LLVMGetInsertBlock(builder_);
+    LLVMBuildBr(builder_, after);
+  }
+  LLVMPositionBuilderAtEnd(builder_, after);
+  Registers results;
+  for (std::size_t i = 0; i < given[0].size(); ++i) {
+    std::array<Register, 2> incoming = {given[0][i], given[1][i]};
+    results.push_back(LLVMBuildPhi(builder_, LLVMTypeOf(incoming[0]), ""));
+    LLVMAddIncoming(results.back(), incoming.data(), sides.data(), 2);
+  }
+  return results;
+}
+
+void IrWriter::return_if(Register condition, const std::function<void()>& before) {
+  LLVMBasicBlockRef leave = add_block(), after = add_block();
+  LLVMBuildCondBr(builder_, condition, leave, after);
+  LLVMPositionBuilderAtEnd(builder_, leave);
+  if (before) before();
+  LLVMBuildRetVoid(builder_);
+  LLVMPositionBuilderAtEnd(builder_, after);
+}
+
+Register IrWriter::call(Register function, Registers arguments, bool has_result) const {
+  std::vector<LLVMTypeRef> parameters;
+  for (Register argument : arguments) parameters.push_back(LLVMTypeOf(argument));
+  LLVMTypeRef signature = LLVMFunctionType(has_result ? type(DType::kInt64) : LLVMVoidTypeInContext(context_), parameters.data(), parameters.size(), 0);
+  return LLVMBuildCall2(builder_, signature, typed_pointer(function, signature), arguments.data(), arguments.size(), "");
 }
 
 void IrWriter::when(Register condition, const std::function<void()>& body) {

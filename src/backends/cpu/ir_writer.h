@@ -69,13 +69,20 @@ class IrWriter {
   /// A function of the C library whose result and parameters all have one type.
   Register call_library(const std::string& name, Registers arguments) const;
 
-  using LoopBody = std::function<Registers(Register counter, const Registers& carried)>;
+  /// Through a pointer. The result, if there is one, is an int64.
+ Register call(Register function, Registers arguments, bool has_result) const;
+
+ using LoopBody = std::function<Registers(Register counter, const Registers& carried)>;
   /// Runs while the counter is below `end`, and gives the last carried values. A loop that is known to run at most once
   /// is no loop.
   Registers loop(Register begin, Register end, std::int64_t step, const Registers& carried, const LoopBody& body);
   /// The same, but the body gives the next counter, ahead of its carried values.
   Registers uneven_loop(Register begin, Register end, const Registers& carried, const LoopBody& body);
+  /// Runs if it `enters`, and again for as long as the first value that the body gives is true.
+  Registers repeat(Register enters, const Registers& carried, const std::function<Registers(const Registers&)>& body);
   void when(Register condition, const std::function<void()>& body);
+  Registers choose(Register condition, const std::function<Registers()>& if_true, const std::function<Registers()>& if_false);
+  void return_if(Register condition, const std::function<void()>& before = {});
 
  private:
   LLVMBasicBlockRef add_block() const;

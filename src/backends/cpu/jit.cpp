@@ -63,14 +63,14 @@ LLVMOrcLLJITRef jit() {
 
 }  // namespace
 
-std::string compile_object(const Schedule& schedule, const std::string& name, const Target& target) {
+std::string compile_object(const CodeWriter& write, const std::string& name, const Target& target) {
   LLVMTargetMachineRef machine = machine_for(target);
   IrWriter ir;
   LLVMSetTarget(ir.module(), target.triple.c_str());
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
   LLVMSetModuleDataLayout(ir.module(), layout);
   LLVMDisposeTargetData(layout);
-  schedule.write(ir, name);
+  write(ir, name);
 
   // Code generation aborts the process on a malformed module; this makes that an exception.
   char* message = nullptr;

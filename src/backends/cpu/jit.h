@@ -7,8 +7,8 @@
 
 namespace piragua::cpu {
 
-/// A schedule's functions as an object file. Threads may call this at once.
-std::string compile_object(const Schedule& schedule, const std::string& name, const Target& target);
+/// The functions that `write` writes, given `name`, as an object file. Threads may call this at once.
+std::string compile_object(const CodeWriter& write, const std::string& name, const Target& target);
 
 /// Links an object file into this process, for good. The caller holds the kernel cache's lock.
 void load_object(std::string_view object);

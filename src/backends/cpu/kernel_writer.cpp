@@ -43,6 +43,11 @@ KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, const std::string
   for (const Size& extent : kernel.extents) hoist_size(extent, 0);
 }
 
+KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, Registers buffers, Registers symbols, Register status)
+    : ir(ir), kernel(kernel), analysis(kernel), buffers_(std::move(buffers)), symbols_(std::move(symbols)), status_(status) {
+  point_.nodes.resize(kernel.nodes.size());
+}
+
 void KernelWriter::bind(int axis, Register value) {
   point_.axes[axis] = value;
   point_.bound |= AxisSet{1} << axis;

@@ -13,6 +13,8 @@ class KernelWriter {
  public:
   /// Begins a function with the signature of `KernelFunction`.
   KernelWriter(IrWriter& ir, const Kernel& kernel, const std::string& name);
+  /// Writes a kernel that has no axes into the current function.
+  KernelWriter(IrWriter& ir, const Kernel& kernel, Registers buffers, Registers symbols, Register status);
 
   struct SizeHash {
     std::size_t operator()(const Size& size) const { return size.hash(); }
@@ -77,7 +79,7 @@ class KernelWriter {
   const Kernel& kernel;
   const KernelAnalysis analysis;
   /// The function's parameters: the tasks to run, this thread's memory, and memory that all threads share.
-  Register first_task, end_task, scratch, shared;
+  Register first_task = nullptr, end_task = nullptr, scratch = nullptr, shared = nullptr;
 
  private:
   bool is_varying(AxisSet axes) const { return point_.lanes > 1 && (axes >> point_.vector_axis & 1) != 0; }

@@ -10,6 +10,8 @@ namespace piragua::cpu {
 
 class IrWriter;
 
+using CodeWriter = std::function<void(IrWriter& ir, const std::string& name)>;
+
 /// How to launch a kernel, in terms of its symbols.
 struct LaunchPlan {
   /// Tasks are independent, and their results do not depend on which thread runs which.

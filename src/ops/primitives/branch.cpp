@@ -15,10 +15,12 @@ Types infer_branch(const Call& op) {
   for (std::size_t i = 0; i < first.size(); ++i) {
     Type type = first[i].type().without_contents();
     const Type& other = second[i].type();
-    require(type.dtype == other.dtype && type.rank() == other.rank() && type.stack_depth == other.stack_depth,
+    require(type.is_array() == other.is_array(), "result {} is a tensor array on only one side", i);
+    require(type.dtype == other.dtype && (type.is_array() || type.rank() == other.rank()) && type.stack_depth == other.stack_depth,
             "result {} is {}{} on one side and {}{} on the other", i, type.dtype, describe(type.shape), other.dtype,
             describe(other.shape));
-    for (int axis = 0; axis < type.rank(); ++axis) {
+    if (type.is_array()) type = joined_arrays(array_outside(type, *op.regions[0]), array_outside(other, *op.regions[1]));
+    for (int axis = 0; !type.is_array() && axis < type.rank(); ++axis) {
       if (type.shape[axis] == other.shape[axis]) continue;
       ensure(Builder::current().symbols().is_declaration(), "the sides of a branch were not reconciled");
       type.shape[axis] = Builder::current().symbols().add();
@@ -34,9 +36,9 @@ Value save_if_taken(Operation& branch, Value value) {
   for (const Region& side : branch.regions()) {
     const Builder end_of_side(*side, side->back());
     const Value empty = zeros_of(type);
-    side->back()->append_operand(side.get() == value.block() ? emit("prim.stack_push", {empty, value}) : empty);
+    side->back()->append_operand(side.get() == value.block() ? push(empty, value) : empty);
   }
-  return emit_all("prim.stack_pop", {branch.add_result(type)})[1];
+  return pop(branch.add_result(type), value.type()).entry;
 }
 
 Results branch_gradient(const Backward& op) {
@@ -61,7 +63,7 @@ Results branch_gradient(const Backward& op) {
       if (!gradients[i]) gradients[i] = zeros_like(sources[i]);
     }
     emit_all("yield", {gradients});
-    provide_forward_values(forward, *sides[side], [&](Value value) { return save_if_taken(branch, value); });
+    provide_forward_values(forward, *sides[side], false, [&](Value value) { return save_if_taken(branch, value); });
   }
 
   const Values results = emit_branch(op[0], std::move(sides[0]), std::move(sides[1]));
@@ -94,7 +96,8 @@ Values emit_branch(Value condition, Region if_true, Region if_false) {
   for (std::size_t i = 0; i < count; ++i) {
     Shape& shape = shapes.emplace_back(if_true->yielded()[i].shape());
     const Shape& other = if_false->yielded()[i].shape();
-    for (std::size_t axis = 0; shape.size() == other.size() && axis < shape.size(); ++axis) {
+    const bool is_tensor = !if_true->yielded()[i].type().is_container();
+ for (std::size_t axis = 0; is_tensor && shape.size() == other.size() && axis < shape.size(); ++axis) {
       if (is_equal(shape[axis], other[axis])) continue;
       differing[0].push_back(shape[axis]);
       differing[1].push_back(other[axis]);
@@ -111,7 +114,7 @@ Values emit_branch(Value condition, Region if_true, Region if_false) {
     }
     for (int i = 0; i < static_cast<int>(count); ++i) {
       const Value given = yield.operand(i);
-      if (given.shape().size() == shapes[i].size()) yield.set_operand(i, reshape(given, shapes[i]));
+      if (!given.type().is_container() && given.shape().size() == shapes[i].size()) { yield.set_operand(i, reshape(given, shapes[i])); }
     }
   }
 
@@ -122,6 +125,17 @@ Values emit_branch(Value condition, Region if_true, Region if_false) {
     results.pop_back();
   }
   return results;
+}
+
+Values emit_branch(Value condition, const std::function<Values()>& if_true, const std::function<Values()>& if_false) {
+  const auto region_of = [](const std::function<Values()>& side) {
+    Region region = std::make_unique<Block>(&Builder::current().block());
+    const Builder inside(*region);
+    emit_all("yield", {side()});
+    return region;
+  };
+  Region first = region_of(if_true);
+  return emit_branch(condition, std::move(first), region_of(if_false));
 }
 
 }  // namespace piragua

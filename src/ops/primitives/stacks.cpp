@@ -2,108 +2,132 @@
 // gradient of a stack is a stack that lines up at the top, and whose missing entries count as zeros.
 #include <cstring>
 
-#include "kernel/evaluate.h"
+#include "ops/builder.h"
 #include "ops/host_call.h"
+#include "ops/primitives/regions.h"
 #include "ops/primitives/rules.h"
 
 namespace piragua {
 namespace {
 
-Type entry_type(Value stack) {
-  Type type = stack.type();
-  require(type.stack_depth-- > 0, "it takes a stack, not a tensor");
-  return type;
+Types infer_pop(const Call& op) {
+  Type entry = op[0].type();
+  require(entry.stack_depth-- > 0, "it takes a stack");
+  entry.shape = op.sizes("shape");
+  return {op[0].type(), entry};
 }
 
-void push(HostCall& call) {
-  const Stack& stack = *call.operands[0].stack;
+void run_push(HostCall& call) {
   const HostValue& entry = call.operands[1];
-  *call.results[0].stack =
-      entry.stack ? stack.pushed(*entry.stack) : stack.pushed({entry.data, static_cast<std::size_t>(entry.bytes)});
+  if (entry.container) return call.continued().push(entry.take());
+  std::memcpy(call.continued().push(entry.bytes), entry.data, entry.bytes);
 }
 
-void pop(HostCall& call) {
-  const Stack& stack = *call.operands[0].stack;
+void run_pop(HostCall& call) {
   const HostValue& entry = call.results[1];
-  if (entry.stack) {
-    *entry.stack = stack.size() > 0 ? stack.stack_at(0) : Stack();
-  } else if (stack.size() == 0) {
-    std::memset(entry.data, 0, entry.bytes);
+  if (entry.container) {
+    *entry.container = call.continued().pop_container();
+  } else if (const char* saved = call.continued().pop(entry.bytes)) {
+    std::memcpy(entry.data, saved, entry.bytes);
   } else {
-    ensure(static_cast<std::int64_t>(stack.bytes_at(0).size()) == entry.bytes, "a saved value has another size");
-    std::memcpy(entry.data, stack.bytes_at(0).data(), entry.bytes);
+    std::memset(entry.data, 0, entry.bytes);
   }
-  *call.results[0].stack = stack.popped();
 }
 
-Stack added(const Stack& a, const Stack& b, DType part, int depth) {
-  if (a.size() < b.size()) return added(b, a, part, depth);
-  if (b.size() == 0) return a;
-  Stack sum;
-  for (std::size_t down = a.size(); down-- > 0;) {
-    if (depth > 1) {
-      sum = sum.pushed(added(a.stack_at(down), down < b.size() ? b.stack_at(down) : Stack(), part, depth - 1));
-      continue;
-    }
-    std::vector<char> bytes(a.bytes_at(down).begin(), a.bytes_at(down).end());
-    for (std::size_t at = 0; down < b.size() && at < bytes.size(); at += size_of(part)) {
-      const Scalar x = Scalar::load(part, &bytes[at]), y = Scalar::load(part, &b.bytes_at(down)[at]);
-      evaluate(ScalarOp::kAdd, part, part, x, y).store(part, &bytes[at]);
-    }
-    sum = sum.pushed(bytes);
-  }
-  return sum;
+void run_sum(HostCall& call) {
+  const Type& type = *call.results[0].type;
+  Container second = call.operands[1].take();
+  Container& total = call.continued();
+  total = Container::sum(std::move(total), std::move(second), type.dtype, type.stack_depth,
+                         type.array != ArrayKind::kNoArray);
+}
+
+/// An op that adds its second operand into a few places of its first.
+bool is_sparse_sum(const Operation& op) {
+  if (op.has(kOnArrays)) return op.info().find("adds") >= 0 && Call(op).flag("adds");
+  return rules_of(op).destination && rules_of(op).combine && rules_of(op).combine(Call(op)) == Combine::kSum;
+}
+
+bool is_zeros(const Operation& op) {
+  if (op.result().type().is_container()) return op.operands().empty() && op.regions().empty();
+  return op.has(kSource) && op.info().find("value") >= 0 && !Call(op).literal("value").truth();
 }
 
 constexpr std::uint32_t kPlain = kStructural | kKeepsHalves;
 
 const OpFamily kFamily({
-    {.name = "prim.stack_new",
-     .signature = "dtype dtype, sizes shape, int depth = 1",
+    {.name = "prim.container_new",
+     .signature = "dtype dtype, int stack_depth, bool has_arrays",
      .traits = kPlain,
      .infer = [](const Call& op) -> Types {
-       return {{op.dtype("dtype"), op.sizes("shape"), std::nullopt, static_cast<int>(op.integer("depth"))}};
+       return {{.dtype = op.dtype("dtype"),
+                .stack_depth = static_cast<int>(op.integer("stack_depth")),
+                .array = op.flag("has_arrays") ? ArrayKind::kEmpty : ArrayKind::kNoArray}};
      },
-     .run = [](HostCall& call) { *call.results[0].stack = Stack(); }},
+     .run = [](HostCall& call) { *call.results[0].container = Container(); }},
+    {.name = "prim.container_add",
+     .signature = "Tensor a, Tensor b",
+     .traits = kPlain,
+     .infer = same_type,
+     .vjp = [](const Backward& op) -> Results { return {op.g, op.g}; },
+     .run = run_sum},
     {.name = "prim.stack_push",
      .signature = "Tensor stack, Tensor entry",
      .traits = kPlain,
      .infer = same_type,
-     .vjp = [](const Backward& op) -> Results { return emit_all("prim.stack_pop", {op.g}); },
-     .run = push},
-    {.name = "prim.stack_pop",
-     .signature = "Tensor stack",
-     .traits = kPlain,
-     .infer = [](const Call& op) -> Types {
-       return {op[0].type(), entry_type(op[0])};
+     .vjp = [](const Backward& op) -> Results {
+       const auto [rest, entry] = pop(op.g, op[1].type());
+       return {rest, entry};
      },
+     .run = run_push},
+    {.name = "prim.stack_pop",
+     .signature = "Tensor stack, sizes shape",
+     .traits = kPlain,
+     .infer = infer_pop,
      .vjp = [](const Backward& op) -> Results {
        const Value entry = op.cotangents[1];
-       return emit("prim.stack_push", {op.g ? op.g : zeros_like(op.y), entry ? entry : zeros_like(op.results[1])});
+       return push(op.g ? op.g : zeros_like(op.y), entry ? entry : zeros_like(op.results[1]));
      },
-     .run = pop},
-    {.name = "prim.stack_add",
-     .signature = "Tensor a, Tensor b",
-     .traits = kPlain,
-     .infer = same_type,
-     .vjp = [](const Backward& op) -> Results {
-       return {op.g, op.g};
-     },
-     .run =
-         [](HostCall& call) {
-           const Type& type = *call.results[0].type;
-           *call.results[0].stack =
-               added(*call.operands[0].stack, *call.operands[1].stack, real_dtype(type.dtype), type.stack_depth);
-         }},
+     .run = run_pop},
 });
 
 }  // namespace
 
-Value zeros_of(const Type& type) {
-  return type.is_stack() ? emit("prim.stack_new", {type.dtype, type.shape, type.stack_depth})
-                         : constant(0, type.dtype, type.shape);
+Type stack_of(const Type& entry) {
+  return {.dtype = entry.dtype,
+          .stack_depth = entry.stack_depth + 1,
+          .array = entry.array == ArrayKind::kNoArray ? ArrayKind::kNoArray : ArrayKind::kEmpty};
 }
 
-Value add_gradients(Value a, Value b) { return a.type().is_stack() ? emit("prim.stack_add", {a, b}) : a + b; }
+Value push(Value stack, Value entry) { return emit("prim.stack_push", {stack, entry}); }
+
+Popped pop(Value stack, const Type& entry) {
+  const Values results = emit_all("prim.stack_pop", {stack, entry.is_container() ? Shape() : entry.shape});
+  return {results[0], results[1]};
+}
+
+Value zeros_of(const Type& type) {
+  if (!type.is_container()) return constant(0, type.dtype, type.shape);
+  return emit("prim.container_new", {type.dtype, type.stack_depth, type.array != ArrayKind::kNoArray});
+}
+
+Value add_gradients(Value a, Value b) {
+  // The gradient of a lookup is a few elements added to zeros. Adding them to `a` instead keeps a loop that looks up
+  // one row on each trip linear in its trips.
+  std::vector<const Operation*> sums;
+  Value base = b;
+  for (; base.definer() && is_sparse_sum(*base.definer()); base = base.definer()->operand(0)) {
+    sums.push_back(base.definer());
+  }
+  if (!base.definer() || !is_zeros(*base.definer()) || (!a.type().is_container() && a.shape() != b.shape())) {
+    return a.type().is_container() ? emit("prim.container_add", {a, b}) : a + b;
+  }
+  for (; !sums.empty(); sums.pop_back()) {
+    Call call(*sums.back());
+    call.operands[0] = a;
+    a = Builder::current().emit(std::move(call))[0];
+  }
+  return a;
+}
 
 }  // namespace piragua

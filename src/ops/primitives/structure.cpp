@@ -22,6 +22,7 @@ Types gradient_types(const Call& op) {
   require(targets.size() == cotangents.size(), "there are {} targets but {} gradients for them", targets.size(),
           cotangents.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
+ if (targets[i].type().is_container()) fail(ErrorKind::kType, "a target must be a tensor, not a tensor array");
     require_same_shape(cotangents[i].shape(), targets[i].shape(), "a target's gradient must have the target's shape");
   }
   Types types;
@@ -76,8 +77,10 @@ const OpFamily kFamily({
      .element = same_element},
     {.name = "assign_out_",
      .signature = "Tensor x, Tensor! output",
-     .traits = kKeepsHalves | kRestartsHistory,
-     .decompose = [](const Call& op) -> Results { return emit("assign", {op[0]}); }},
+     .traits = kKeepsHalves | kRestartsHistory | kOnArrays,
+     .decompose = [](const Call& op) -> Results {
+ if (op[0].type().is_array() != op[1].type().is_array()) { fail(ErrorKind::kType, "a tensor and a tensor array cannot be assigned to each other"); }
+ return emit("assign", {op[0]}); }},
     {.name = "prim.detach", .signature = "Tensor x", .traits = kMarker, .infer = same_type, .element = same_element},
     {.name = "prim.recall",
      .signature = "Tensor x, Tensor saved",
@@ -100,6 +103,13 @@ const OpFamily kFamily({
      .infer = no_results,
      .run =
          [](HostCall& call) { throw Error(static_cast<ErrorKind>(call.op.integer("kind")), call.op.text("problem")); }},
+    {.name = "prim.expect",
+     .signature = "Tensor condition, bool expected, int site",
+     .traits = kPlain | kEffect,
+     .infer = no_results,
+     .run = [](HostCall& call) {
+       if ((*call.operands[0].data != 0) != call.op.flag("expected")) throw Misprediction{call.op.integer("site"), 1};
+     }},
     {.name = "prim.check_sizes",
      .signature = "sizes pair, bool is_equality, str problem",
      .traits = kPlain | kEffect,

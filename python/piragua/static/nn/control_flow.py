@@ -57,7 +57,7 @@ def _next_value(result: Any, initial: Value, index: int) -> Any:
     raise ValueError(f"while_loop: variable {index} is a Value of {initial.dtype}, but body returned {result!r} for it")
 
 
-def _build_loop(loop: _Loop, leaves: list[Any], program: Program) -> list[Any]:
+def _build_loop(loop: _Loop, leaves: list[Any], program: Program, memory_budget: int | None) -> list[Any]:
     carried = [index for index, leaf in enumerate(leaves) if isinstance(leaf, Value)]
 
     def with_carried(values: list[Value]) -> list[Any]:
@@ -73,16 +73,29 @@ def _build_loop(loop: _Loop, leaves: list[Any], program: Program) -> list[Any]:
         following = [_next_value(results[index], leaves[index], index) for index in carried]
         return loop.test(with_carried(following), Value), following
 
-    return with_carried(program.while_loop(loop.test(leaves, Value), [leaves[index] for index in carried], trace))
+    initial = [leaves[index] for index in carried]
+    return with_carried(program.while_loop(loop.test(leaves, Value), initial, trace, memory_budget))
+
+
+def _check_budget(memory_budget: Any, program: Program | None) -> None:
+    if not isinstance(memory_budget, int) or isinstance(memory_budget, bool):
+        raise TypeError(f"while_loop: memory_budget must be an int, in bytes, not {type(memory_budget).__name__}")
+    if not 0 < memory_budget < 2**63:
+        raise ValueError(f"while_loop: memory_budget must be a positive number of bytes, not {memory_budget}")
+    if program is None:
+        warnings.warn("while_loop: an eager loop keeps all that backward needs, whatever its budget", stacklevel=3)
 
 
 def while_loop(
-    cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any, is_test: bool = False, name: str | None = None
+    cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any, is_test: bool = False, name: str | None = None, *, memory_budget: int | None = None
 ) -> Any:
     """Replaces `loop_vars` by `body(*loop_vars)` for as long as `cond(*loop_vars)` holds, and returns the last ones.
 
     The variables may nest in lists, tuples and dicts, and both functions may use outer values. `is_test` is a hint
     that is never needed: a loop saves values only when its gradient is taken.
+
+    `memory_budget` is the most bytes that a compiled loop saves for that, by default a quarter of the machine's memory.
+    Past it, backward runs the trips again from checkpoints. An eager loop is recorded op by op, and cannot honour one.
     """
     for argument, function in (("cond", cond), ("body", body)):
         if not callable(function):
@@ -92,5 +105,7 @@ def while_loop(
     if not loop_vars:
         raise ValueError("while_loop: loop_vars is empty")
     loop, leaves, program = _Loop(cond, body, loop_vars), flatten(loop_vars), _core.building()
-    results = _run_loop(loop, leaves) if program is None else _build_loop(loop, leaves, program)
+    if memory_budget is not None:
+        _check_budget(memory_budget, program)
+    results = _run_loop(loop, leaves) if program is None else _build_loop(loop, leaves, program, memory_budget)
     return pack_sequence_as(loop_vars, results)

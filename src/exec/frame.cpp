@@ -1,0 +1,253 @@
+#include "exec/frame.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "kernel/evaluate.h"
+#include "ops/host_call.h"
+#include "ops/op_def.h"
+#include "ops/symbols.h"
+#include "runtime/counters.h"
+
+namespace piragua {
+namespace {
+
+std::atomic<void (*)()> interrupt_poll{nullptr};
+constexpr auto kInterruptInterval = std::chrono::milliseconds(50);
+/// A loop looks up from its work about this often, and at least once in so many trips, in case they slow down.
+constexpr auto kPollInterval = std::chrono::microseconds(250);
+constexpr std::int64_t kMostTripsBetweenPolls = 2048;
+
+bool is_last_use(const Step& step, int slot) {
+  return std::find(step.last_uses.begin(), step.last_uses.end(), slot) != step.last_uses.end();
+}
+
+}  // namespace
+
+void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
+
+char* Frame::LateBuffer::with_room_for(std::int64_t bytes) {
+  if (bytes > capacity) {
+    const std::int64_t wanted = std::max(bytes, 2 * capacity);
+    buffer = Buffer(wanted);
+    capacity = wanted;
+  }
+  return buffer.data();
+}
+
+Frame::Frame(const Executable& executable, const Executable::Binding& binding, Inputs inputs, std::span<Array> results)
+    : executable_(executable),
+      program_(executable.program_),
+      binding_(binding),
+      inputs_(inputs),
+      results_(results),
+      data_(program_.slots.size()) {
+  // Whatever can be allocated is allocated now, so that running out of memory leaves the inputs as they were.
+  if (binding.arena_bytes > 0) arena_ = Buffer(binding.arena_bytes);
+  for (std::size_t slot = 0; slot < data_.size(); ++slot) {
+    data_[slot] = binding.offsets[slot] < 0 ? nullptr : arena_.data() + binding.offsets[slot];
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    ensure(inputs[i]->buffer || !executable.is_read_[i], "an input that is read has no elements");
+    if (inputs[i]->buffer) data_[i] = inputs[i]->data();
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const int slot = program_.results[i].place.slot;
+    if (slot < std::ssize(inputs) || binding.bytes[slot] < 0 || program_.slots[slot].is_container) continue;
+    results[i].buffer = Buffer(binding.bytes[slot]);
+    data_[slot] = results[i].buffer.data();
+  }
+  if (executable.has_containers_) containers_.resize(data_.size());
+  if (executable.has_calls_) late_symbols_ = binding.symbols;
+  if (executable.known_symbols_ < executable.symbol_count_) late_buffers_.resize(data_.size());
+  if (executable.has_loops_) {
+    native_steps_.resize(executable.actions_.size());
+    paces_.resize(executable.actions_.size());
+  }
+}
+
+void Frame::run(std::span<Container> containers) {
+  for (const int id : executable_.top_) {
+    perform(id);
+    for (const int slot : executable_.actions_[id].freed) late_buffers_[slot] = {};
+  }
+  counters.kernels_launched.fetch_add(launched_, std::memory_order_relaxed);
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    const HostProgram::Result& result = program_.results[i];
+    const int slot = result.place.slot;
+    if (program_.slots[slot].is_container) {
+      containers[i] = containers_[slot];
+      continue;
+    }
+    if (!late_buffers_.empty() && executable_.has_late_layout(result)) {
+      Buffer buffer = std::move(results_[i].buffer);
+      results_[i] = Executable::layout_of(result, symbols());
+      results_[i].buffer = std::move(buffer);
+    }
+    if (slot < std::ssize(inputs_)) {
+      results_[i].buffer = inputs_[slot]->buffer;
+      results_[i].offset += inputs_[slot]->offset;
+    } else if (binding_.bytes[slot] < 0) {
+      allocate({slot});
+      results_[i].buffer = late_buffers_[slot].buffer;
+    }
+  }
+}
+
+std::int64_t Frame::bytes_of(int slot) const {
+  return binding_.bytes[slot] >= 0 ? binding_.bytes[slot] : program_.slots[slot].bytes.evaluate(symbols());
+}
+
+void Frame::allocate(const std::vector<int>& slots) {
+  for (const int slot : slots) data_[slot] = late_buffers_[slot].with_room_for(bytes_of(slot));
+}
+
+void Frame::perform(int id) {
+  const Executable::Action& action = executable_.actions_[id];
+  switch (action.step->kind) {
+    case Step::Kind::kLaunch:
+      return launch(id);
+    case Step::Kind::kCopy:
+      return copy(id);
+    case Step::Kind::kCall:
+      return call(id);
+    case Step::Kind::kLoop:
+      return action.native_loop ? run_native_loop(id) : walk_loop(id);
+    case Step::Kind::kBranch:
+      for (const int inner : action.regions[*data_[action.step->reads[0]] != 0 ? 0 : 1]) perform(inner);
+  }
+}
+
+void Frame::launch(int id, std::int64_t /*trips*/) {
+  const Executable::Action& action = executable_.actions_[id];
+  const KernelInstance& instance = action.step->launch;
+  if (action.is_late) {
+    allocate(action.allocated);
+    executable_.bind_launch(id, symbols(), late_launch_);
+  }
+  const Executable::Binding::Launch& bound = action.is_late ? late_launch_ : binding_.launches[id];
+  const SmallArray<char*> buffers(instance.buffers.size());
+  for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i] = data_[instance.buffers[i]];
+  KernelStatus status;
+  if (action.kernel) {
+    char* memory = action.is_late ? late_workspace_.with_room_for(bound.sizes.workspace_bytes()) : workspace();
+    status = action.kernel->launch(buffers.begin(), bound.symbols.data(), bound.sizes, memory);
+  } else {
+    interpret(instance.kernel, buffers.span(), bound.symbols, status);
+  }
+  ++launched_;
+  raise_if_faulty(id, status);
+}
+
+void Frame::raise_if_faulty(int id, const KernelStatus& status) const {
+  if (status.fault_plus_one == 0) return;
+  const Fault& fault = program_.faults[executable_.actions_[id].step->launch.faults[status.fault_plus_one - 1]];
+  const Scalar value = fault.is_float ? Scalar(std::bit_cast<double>(status.culprit)) : Scalar(status.culprit);
+  const std::string limit = fault.limit ? std::to_string(fault.limit->evaluate(symbols())) : "";
+  throw Error(fault.kind, fault.before + value.to_string() + fault.after + limit, fault.op, fault.location);
+}
+
+void Frame::copy(int id, std::int64_t /*trips*/) {
+  const Executable::Action& action = executable_.actions_[id];
+  const int from = action.step->reads[0], to = action.step->writes[0];
+  allocate(action.allocated);
+  if (program_.slots[from].is_container) {
+    containers_[to] = action.step->last_uses.empty() ? containers_[from] : std::move(containers_[from]);
+  } else if (const std::int64_t bytes = bytes_of(from); bytes > 0) {
+    std::memcpy(data_[to], data_[from], bytes);
+  }
+}
+
+void Frame::call(int id, std::int64_t /*trips*/) {
+  const Executable::Action& action = executable_.actions_[id];
+  const Step& step = *action.step;
+  if (action.is_late) allocate(action.allocated);
+  const std::size_t count = step.reads.size();
+  const SmallArray<HostValue, 4> values(count + step.writes.size());
+  const auto value_of = [&](int slot, const Type& type) {
+    return type.is_container() ? HostValue{&type, nullptr, 0, &containers_[slot], is_last_use(step, slot)}
+                               : HostValue{&type, data_[slot], bytes_of(slot)};
+  };
+  for (std::size_t i = 0; i < count; ++i) values[i] = value_of(step.reads[i], step.read_types[i]);
+  for (std::size_t i = 0; i < step.writes.size(); ++i) values[count + i] = value_of(step.writes[i], step.write_types[i]);
+  HostCall host_call{step.call, values.span().first(count), values.span().subspan(count), late_symbols_};
+  try {
+    step.call.def->rules.run(host_call);
+  } catch (Error& error) {
+    error.set_op(step.origin->name);
+    error.set_location(step.location);
+    throw;
+  }
+  for (const int slot : step.last_uses) {
+    if (step.writes.empty() || slot != step.writes[0]) containers_[slot] = {};
+  }
+}
+
+void Frame::walk_loop(int id) {
+  const Executable::Action& action = executable_.actions_[id];
+  for (std::int64_t trips = 1; *data_[action.step->reads[0]] != 0; ++trips) {
+    for (const int inner : action.regions[0]) perform(inner);
+    if (--native_steps_[id].countdown == 0) poll(id, trips);
+  }
+}
+
+template <void (Frame::*kStep)(int, std::int64_t)>
+std::int64_t Frame::from_native(void* frame, std::int64_t id, std::int64_t trips) noexcept {
+  auto& self = *static_cast<Frame*>(frame);
+  try {
+    (self.*kStep)(static_cast<int>(id), trips);
+    return 0;
+  } catch (...) {
+    self.failure_ = std::current_exception();
+    return 1;
+  }
+}
+
+void Frame::run_native_loop(int id) {
+  for (int inner = id; inner < executable_.actions_[id].end; ++inner) {
+    const Executable::Action& action = executable_.actions_[inner];
+    const auto& [symbols, sizes] = binding_.launches[inner];
+    const Step::Kind kind = action.step->kind;
+    cpu::NativeStep& native = native_steps_[inner];
+    native.perform = kind == Step::Kind::kLaunch ? from_native<&Frame::launch>
+                     : kind == Step::Kind::kCopy ? from_native<&Frame::copy>
+                     : kind == Step::Kind::kCall ? from_native<&Frame::call>
+                                                 : from_native<&Frame::poll>;
+    native.symbols = symbols.data();
+    if (!action.kernel || action.kernel->finish || sizes.tasks == 0 || sizes.parts > 1) continue;
+    native = {native.perform, action.kernel->main, symbols.data(), sizes.tasks, workspace() + sizes.shared_bytes, workspace()};
+  }
+  cpu::LoopFault fault;
+  executable_.actions_[id].native_loop(data_.begin(), native_steps_.data(), this, &fault);
+  if (failure_) std::rethrow_exception(failure_);
+  raise_if_faulty(static_cast<int>(fault.step), fault.status);
+}
+
+void Frame::poll(int id, std::int64_t trips) {
+  const Clock::time_point now = Clock::now();
+  if (now >= next_interrupt_poll_) {
+    // Most loops end before it is worth asking.
+    if (auto* ask = interrupt_poll.load(); ask && next_interrupt_poll_ != Clock::time_point()) ask();
+    next_interrupt_poll_ = now + kInterruptInterval;
+  }
+  auto& [between, last_poll] = paces_[id];
+  between = std::clamp<std::int64_t>(now - last_poll < kPollInterval ? 2 * between : between / 2, 1, kMostTripsBetweenPolls);
+  last_poll = now;
+  std::int64_t& countdown = native_steps_[id].countdown = between;
+
+  const Step& loop = *executable_.actions_[id].step;
+  std::int64_t saved = 0;
+  for (const int slot : loop.writes) {
+    if (loop.memory_budget > 0 && program_.slots[slot].is_container) saved += containers_[slot].stack_bytes();
+  }
+  if (saved == 0) return;
+  const std::int64_t trips_that_fit = loop.memory_budget / (saved / trips + 1);
+  if (saved > loop.memory_budget) {
+    // Rounded, so that few variants are compiled.
+    throw Misprediction{loop.site, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(trips_that_fit) | 1U))};
+  }
+  countdown = std::clamp<std::int64_t>((trips_that_fit - trips) / 2, 1, between);
+}
+
+}  // namespace piragua

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+
+#include "base/small_array.h"
+#include "exec/executable.h"
+
+namespace piragua {
+
+/// One call of an executable: its memory, and the steps that the host takes.
+class Frame {
+ public:
+  Frame(const Executable& executable, const Executable::Binding& binding, Inputs inputs, std::span<Array> results);
+  void run(std::span<Container> containers);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct LateBuffer {
+    Buffer buffer;
+    std::int64_t capacity = -1;
+    /// Grows by doubling, so that a value which grows on every trip is seldom moved.
+    char* with_room_for(std::int64_t bytes);
+  };
+  struct Pace {
+    std::int64_t trips_between_polls = 1;
+    Clock::time_point last_poll;
+  };
+
+  std::span<const std::int64_t> symbols() const { return late_symbols_.empty() ? binding_.symbols : late_symbols_; }
+  std::int64_t bytes_of(int slot) const;
+  void allocate(const std::vector<int>& slots);
+  char* workspace() const { return arena_ ? arena_.data() + binding_.workspace_offset : nullptr; }
+
+  void perform(int id);
+  void launch(int id, std::int64_t trips = 0);
+  void copy(int id, std::int64_t trips = 0);
+  void call(int id, std::int64_t trips = 0);
+  void walk_loop(int id);
+  void run_native_loop(int id);
+  /// Checks a loop's memory budget, lets the user interrupt, and sets the loop's next countdown.
+  void poll(int id, std::int64_t trips);
+  /// Exceptions must not unwind through generated code.
+  template <void (Frame::*kStep)(int, std::int64_t)>
+  static std::int64_t from_native(void* frame, std::int64_t id, std::int64_t trips) noexcept;
+  void raise_if_faulty(int id, const KernelStatus& status) const;
+
+  const Executable& executable_;
+  const HostProgram& program_;
+  const Executable::Binding& binding_;
+  Inputs inputs_;
+  std::span<Array> results_;
+  Buffer arena_;
+  SmallArray<char*> data_;
+  std::vector<Container> containers_;
+  std::int64_t launched_ = 0;
+
+  /// If some sizes depend on data: the symbols so far, and what is allocated and bound once they are known.
+  Ints late_symbols_;
+  std::vector<LateBuffer> late_buffers_;
+  LateBuffer late_workspace_;
+  Executable::Binding::Launch late_launch_;
+
+  /// If there are loops: one of each for each step.
+  std::vector<cpu::NativeStep> native_steps_;
+  std::vector<Pace> paces_;
+  Clock::time_point next_interrupt_poll_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace piragua

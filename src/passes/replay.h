@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ops/builder.h"
+
+namespace piragua {
+
+/// Emits a program again at the current builder's position, running every type rule on the way.
+///
+/// The type of a loop's or a branch's result may depend on the path that a run takes. Where a size alone does, it is
+/// read at run time. Where a rank does, or a 1 that may have to broadcast, the path *forks*: all that follows in the
+/// block is emitted for one path only. In the top block that path is guessed, and in a region there is a copy for each.
+class Replayer {
+ public:
+  /// Emits what comes after a block or a loop, up to the end of the current region, given its results.
+  using Continuation = std::function<void(const Values&)>;
+
+  /// Unless `settles`, the shapes of loop variables are known to be steady.
+  explicit Replayer(bool settles) : settles_(settles) {}
+
+  void replay(const Block& source, const Values& arguments, const Continuation& then);
+
+  /// A fault of the program as a whole, which is raised whether or not a run would come to it.
+  struct Refusal {
+    Error error;
+  };
+
+ private:
+  using Path = std::function<void()>;
+  struct Carried;
+
+  void replay_from(const std::vector<Operation*>& operations, std::size_t first, const Continuation& then);
+  void bind_results(const Operation& op, const Values& results);
+
+  /// These two give nothing if the path must fork. A loop's `state` is its condition and its variables.
+  std::optional<Values> try_branch(const Operation& op, Value condition);
+  std::optional<Values> try_loop(const Operation& op, const Values& state, int peeled);
+  void peel(const Operation& op, const Values& state, int peeled, const Continuation& then);
+  void fork(Value condition, const Path& if_true, const Path& if_false);
+  /// Each path ends in a yield.
+  static Values emit_sides(Value condition, const Path& if_true, const Path& if_false);
+  static void emit_failure(const Error& error);
+
+  bool settles_;
+  ValueMap map_;
+  int forks_ = 0;
+};
+
+}  // namespace piragua
