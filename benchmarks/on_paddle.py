@@ -16,6 +16,7 @@ Tensor = Any
 """An eager tensor, or a value of a static program."""
 
 
+SHORT_TRIPS = 200
 STARTING_VALUES: Parameters = {}
 """For the parameters of a static program that take no initializer of their own."""
 
@@ -187,7 +188,12 @@ def scalar_loop(p: Parameters, x0: np.ndarray, n: np.ndarray) -> Case:
         return [i + 1, paddle.where(x & one == one, 3 * x + 1, paddle.bitwise_right_shift(x, one) + i) & mask]
 
     _, last = while_loop(lambda i, x: i < trips, body, [paddle.zeros([], "int32"), given("x0", x0)])
-    return Case(run_program({"x0": x0, "n": n}, [last], return_numpy=False), check_all)
+    whole = run_program({"x0": x0, "n": n}, [last], return_numpy=True)
+    if paddle.__name__ == "piragua":
+        return Case(whole, lambda fetched: float(fetched[0]))
+    # Paddle takes many seconds for all the trips: time a short run and scale it, and check the full one.
+    short = run_program({"x0": x0, "n": np.array(SHORT_TRIPS, np.int32)}, [last], return_numpy=True)
+    return Case(short, lambda _: float(whole()[0]), int(n) / SHORT_TRIPS)
 
 
 def act_chain(p: Parameters) -> Case:

@@ -9,6 +9,7 @@
 #include "ops/op_def.h"
 #include "ops/symbols.h"
 #include "runtime/counters.h"
+#include "runtime/float_mode.h"
 
 namespace piragua {
 namespace {
@@ -112,8 +113,9 @@ void Frame::perform(int id) {
       return copy(id);
     case Step::Kind::kCall:
       return call(id);
-    case Step::Kind::kLoop:
-      return action.native_loop ? run_native_loop(id) : walk_loop(id);
+    case Step::Kind::kLoop: {
+ const SubnormalMode mode(action.step->flushes_subnormals || flushes_subnormals());
+ return action.native_loop ? run_native_loop(id) : walk_loop(id); }
     case Step::Kind::kBranch:
       for (const int inner : action.regions[*data_[action.step->reads[0]] != 0 ? 0 : 1]) perform(inner);
   }
@@ -227,6 +229,7 @@ void Frame::run_native_loop(int id) {
 void Frame::poll(int id, std::int64_t trips) {
   const Clock::time_point now = Clock::now();
   if (now >= next_interrupt_poll_) {
+ const SubnormalMode for_signal_handlers(false);
     // Most loops end before it is worth asking.
     if (auto* ask = interrupt_poll.load(); ask && next_interrupt_poll_ != Clock::time_point()) ask();
     next_interrupt_poll_ = now + kInterruptInterval;

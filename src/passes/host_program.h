@@ -57,6 +57,8 @@ struct Step {
   std::vector<int> last_uses;
   /// A loop that has pushed more bytes than this reports at `site` how many trips would have fitted; 0 for no limit.
   std::int64_t memory_budget = 0, site = 0;
+ /// A backward loop does, since gradients that vanish over many trips would spend a long time among the subnormals.
+ bool flushes_subnormals = false;
 
   /// A copy that ends its block and gives an input or a carried value its new contents.
   bool is_write_back = false;

@@ -277,7 +277,7 @@ class Lowering {
   /// The condition and each carried value have one slot for the whole loop, which then holds the result.
   void lower_loop(const Operation& op) {
     const Values arguments = op.body().arguments();
-    Step step{.kind = Step::Kind::kLoop};
+    Step step{.kind = Step::Kind::kLoop, .flushes_subnormals = op.role == Role::kBackward};
     std::vector<Place> carried;
     for (const Value initial : op.operands()) {
       carried.push_back(deliver(initial, row_major_place(initial.type()), *op.block()));

@@ -77,8 +77,8 @@ class CopyRemover {
     std::unordered_map<int, Accesses> accesses;
     int last_fallible = -1;
     for (int i = 0; i < static_cast<int>(steps.size()); ++i) {
-      const auto note = [&](const Step& step) { for (const int slot : step.reads) accesses[slot].last_read = i;
-        for (const int slot : step.writes) accesses[slot].first_write = std::min(accesses[slot].first_write, i);
+      const auto note = [&](const Step& step) { for (const int slot : step.reads) accesses[final(slot)].last_read = i;
+        for (const int slot : step.writes) { int& first = accesses[final(slot)].first_write; first = std::min(first, i); }
       };
       note(steps[i]);
       for (const std::vector<Step>& region : steps[i].regions) for_each_step(region, note);

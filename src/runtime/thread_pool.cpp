@@ -11,6 +11,8 @@
 #include <system_error>
 #include <thread>
 
+#include "runtime/float_mode.h"
+
 namespace piragua {
 namespace {
 
@@ -33,6 +35,7 @@ class Pool {
     parts_ = std::min(parts, 1 + start_workers(parts - 1));
     function_ = function;
     context_ = context;
+ flushes_ = flushes_subnormals();
     for (int part = 1; part < parts_; ++part) {
       Worker& worker = workers_[part - 1];
       worker.state.store(kOffered);
@@ -62,7 +65,10 @@ class Pool {
   void run_if_offered(Worker& worker, int part) {
     int expected = kOffered;
     if (!worker.state.compare_exchange_strong(expected, kRunning, std::memory_order_acquire)) return;
-    function_(context_, part, parts_);
+    {
+ // Results must not depend on which thread takes a part.
+ const SubnormalMode mode(flushes_);
+ function_(context_, part, parts_); }
     worker.state.store(kIdle, std::memory_order_release);
   }
 
@@ -103,6 +109,7 @@ class Pool {
   PartFunction function_ = nullptr;
   void* context_ = nullptr;
   int parts_ = 0;
+ bool flushes_ = false;
 };
 
 /// Never destroyed, since workers outlive `main`. A forked child has no workers, so it starts a pool of its own.
