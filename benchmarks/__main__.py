@@ -2,10 +2,14 @@
 
 import argparse
 import json
+import subprocess
 import sys
 from pathlib import Path
 
 from benchmarks import contenders, race, report, workloads
+
+
+LONG_LOOP = "long_loop"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -19,7 +23,8 @@ def parse_arguments() -> argparse.Namespace:
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help=f"by default {', '.join(workloads.IN_PADDLE_API)}; PyTorch and JAX also have {', '.join(peers_only)}",
+        help=f"by default {', '.join(workloads.IN_PADDLE_API)}; PyTorch and JAX also have {', '.join(peers_only)}; "
+        f"{LONG_LOOP} times a gradient from checkpoints against its own forward pass",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the ratios there, one row for each workload")
     parser.add_argument("--rounds", type=int, default=11, help="default: %(default)s; 0 only checks the results")
@@ -27,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     options = parser.parse_args()
 
     for name in options.workloads:
-        if name not in workloads.ALL:
+        if name not in workloads.ALL and name != LONG_LOOP:
             parser.error(f"there is no workload '{name}'; choose from {', '.join(workloads.ALL)}")
     names = [*contenders.VARIANTS, *(contender.name for contender in contenders.ALL)]
     options.only = options.only.split(",") if options.only else names
@@ -47,6 +52,11 @@ def main() -> int:
     print(f"On CPUs {race.pin_to_cpus()}, {options.rounds} rounds\n", flush=True)
     rows, failed = [], []
     for workload in options.workloads or workloads.IN_PADDLE_API:
+        if workload == LONG_LOOP:
+            # In a process of its own, whose peak memory is the measurement.
+            if subprocess.run([sys.executable, "-m", "benchmarks.long_loop", str(max(1, min(options.rounds, 3)))]).returncode:
+                failed.append(workload)
+            continue
         try:
             field = [contender for contender in chosen if contender.runs(workload)]
             if not field:

@@ -43,6 +43,20 @@ Value save_each_trip(Operation& forward, Value value, Values& initial) {
   return entry;
 }
 
+/// What a trip yields is the next trip's argument. Where both were saved, the backward loop carries the one from the
+/// other instead, and pruning drops its stack.
+void save_variables_once(const Operation& forward, const ValueMap& fetched, Block& backward, Values& initial) {
+  std::unordered_set<Value, ValueHash> replaced;
+  for (const Value argument : forward.body().arguments()) {
+    const Value next = forward.body().yielded()[argument.position() + 1];
+    const bool are_both_saved = fetched.contains(argument) && fetched.contains(next) && next.definer();
+    if (!are_both_saved || next.shape() != argument.shape() || !replaced.insert(next).second) continue;
+    initial.push_back(forward.result(argument.position()));
+    fetched.at(next).replace_all_uses_with(backward.add_argument(argument.type()));
+    backward.back()->append_operand(fetched.at(argument));
+  }
+}
+
 /// The backward loop carries the trips left, the gradient of each carried value, and the sum for each captured one.
 Values reversed_loop(const Backward& op, const Values& sources, const Values& arriving) {
   Operation& loop = *op.operation;
@@ -72,7 +86,10 @@ Values reversed_loop(const Backward& op, const Values& sources, const Values& ar
       }
     }
     emit_all("yield", {next});
-    provide_forward_values(loop.body(), *body, true, [&](Value value) { return save_each_trip(loop, value, initial); });
+    ValueMap fetched;
+    provide_forward_values(loop.body(), *body, true,
+                           [&](Value value) { return fetched[value] = save_each_trip(loop, value, initial); });
+    save_variables_once(loop, fetched, *body, initial);
   }
   const Values results = Builder::current().emit(make_call("while", {initial[0] > 0, initial}), std::move(body));
   return {results.begin() + 1, results.begin() + 1 + std::ssize(sources)};
