@@ -1,3 +1,0 @@
-"""Functions that resample or rearrange images."""
-
-__all__: list[str] = []

@@ -1,0 +1,6 @@
+"""Functions that pad, resample or rearrange images."""
+
+from piragua._missing import names_of
+from piragua.nn.functional.vision.padding import *
+
+__all__ = names_of(__name__, "padding")
