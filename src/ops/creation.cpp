@@ -1,5 +1,6 @@
 // Ops that make a tensor from sizes and numbers, or change its dtype.
 #include "ops/composite.h"
+#include "ops/ordering.h"
 
 namespace piragua {
 namespace {
@@ -40,6 +41,13 @@ Results linspace(const Call& op) {
   return cast(points, op.dtype("dtype"));
 }
 
+Results logspace(const Call& op) {
+  require_at_most(1, size_argument(op, "num"), "'num' must be at least 1");
+  constexpr DType kWide = DType::kFloat64;
+  const Value powers = emit("linspace", {op.scalar("start", kWide), op.scalar("stop", kWide), op.sizes("num"), kWide});
+  return cast(pow(op.scalar("base", kWide), powers), op.dtype("dtype"));
+}
+
 Results eye(const Call& op) {
   const Shape shape{size_argument(op, "num_rows"), size_argument(op, "num_columns")};
   return cast(equal(iota(shape, 0), iota(shape, 1)), op.dtype("dtype"));
@@ -51,6 +59,75 @@ Value above_diagonal(const Call& op) {
   require(x.rank() >= 2, "'x' must have at least 2 axes, but it has {}", x.rank());
   const Shape matrix{x.dim(-2), x.dim(-1)};
   return iota(matrix, 1) - iota(matrix, 0) - op.scalar("diagonal", DType::kInt64);
+}
+
+/// The number of elements on and below a diagonal.
+Size lower_triangle_size(const Size& rows, const Size& columns, const Size& offset) {
+  const auto up_to = [&](const Size& row) {
+    const Size rising = min(max(row, 0), columns);
+    return floor_div(rising * (rising + 1), 2) + (max(row, 0) - rising) * columns;
+  };
+  return up_to(rows + offset) - up_to(offset);
+}
+
+Value triangle_indices(const Call& op, bool is_lower) {
+  const Size rows = size_argument(op, "rows"), columns = size_argument(op, "cols");
+  require(op.sizes("offset").size() == 1, "'offset' must be one integer");
+  const Size offset = max(min(op.sizes("offset")[0], columns + 1), -rows - 1) - (is_lower ? 0 : 1);
+  const Size lower = lower_triangle_size(rows, columns, offset);
+  const Shape shape{rows, columns};
+  const Value is_below = reshape(iota(shape, 1) - iota(shape, 0) <= size_value(offset), {rows * columns});
+  const Value positions =
+      repeated_positions(is_lower ? is_below : ~is_below, max(is_lower ? lower : rows * columns - lower, 0));
+  return cast(emit("stack", {coordinates_of(positions, shape), 0}), op.dtype("dtype"));
+}
+
+/// Matrices on two last axes, with x's last axis along a diagonal.
+Value along_diagonal(Value x, std::int64_t offset, Value elsewhere) {
+  const int last = x.rank() - 1;
+  Shape shape = x.shape();
+  shape[last] = shape[last] + max(offset, -Size(offset));
+  const Shape matrix(2, shape[last]);
+  const Value padded = embed(x, shape, Shape(x.rank(), 0), Ints(x.rank(), 1));
+  return where(equal(iota(matrix, 1) - iota(matrix, 0), Scalar(offset)),
+               insert_axis(padded, offset >= 0 ? last + 1 : last), elsewhere);
+}
+
+Results diag(const Call& op) {
+  const Value x = op[0];
+  const std::int64_t offset = op.integer("offset");
+  require(x.rank() <= 2, "'x' must be a vector or a matrix, but it is {}-d", x.rank());
+  if (x.rank() < 2) return along_diagonal(reshape(x, {x.numel()}), offset, op.scalar("padding_value", x.dtype()));
+  const Size row = max(-Size(offset), 0), column = max(offset, 0);
+  const Shape shape{max(min(x.dim(0) - row, x.dim(1) - column), 0)};
+  return gather(x, {iota(shape, 0) + size_value(row), iota(shape, 0) + size_value(column)}, {-1, -1}, shape);
+}
+
+Results diag_embed(const Call& op) {
+  const Value x = op[0];
+  require(x.rank() > 0, "the input must have an axis");
+  const Ints pair = distinct_axes({op.integer("dim1"), op.integer("dim2")}, x.rank() + 1);
+  Ints permutation;
+  for (int axis = 0, other = 0; axis <= x.rank(); ++axis) {
+    permutation.push_back(axis == pair[0] ? x.rank() - 1 : axis == pair[1] ? x.rank() : other++);
+  }
+  return transpose(along_diagonal(x, op.integer("offset"), scalar_like(x, 0)), permutation);
+}
+
+Results meshgrid(const Call& op) {
+  require(!op.operands.empty(), "it needs at least one tensor");
+  require_same_dtype(op.operands);
+  Shape shape;
+  for (const Value line : op.operands) {
+    require(line.rank() <= 1, "each tensor must be 0-d or 1-d, but one is {}-d", line.rank());
+    shape.push_back(line.numel());
+  }
+  Values grids;
+  const auto rank = static_cast<int>(shape.size());
+  for (int axis = 0; axis < rank; ++axis) {
+    grids.push_back(broadcast_to(along_axis(reshape(op[axis], {shape[axis]}), axis, rank), shape));
+  }
+  return grids;
 }
 
 Results one_hot(const Call& op) {
@@ -97,6 +174,10 @@ const OpFamily kFamily(
          .signature = "scalar start, scalar stop, sizes number, dtype dtype",
          .traits = kKeepsHalves,
          .decompose = linspace},
+        {.name = "logspace",
+         .signature = "scalar start, scalar stop, sizes num, scalar base, dtype dtype",
+         .traits = kKeepsHalves,
+         .decompose = logspace},
         {.name = "eye",
          .signature = "sizes num_rows, sizes num_columns, dtype dtype = float32",
          .traits = kKeepsHalves,
@@ -113,6 +194,24 @@ const OpFamily kFamily(
          .decompose = [](const Call& op) -> Results {
            return where(above_diagonal(op) >= 0, op[0], scalar_like(op[0], 0));
          }},
+        {.name = "tril_indices",
+         .signature = "sizes rows, sizes cols, sizes offset, dtype dtype = int64",
+         .decompose = [](const Call& op) -> Results { return triangle_indices(op, true); }},
+        {.name = "triu_indices",
+         .signature = "sizes rows, sizes cols, sizes offset, dtype dtype = int64",
+         .decompose = [](const Call& op) -> Results { return triangle_indices(op, false); }},
+        {.name = "diag",
+         .signature = "Tensor x, int offset = 0, scalar padding_value = 0",
+         .traits = kKeepsHalves,
+         .decompose = diag},
+        {.name = "diag_embed",
+         .signature = "Tensor input, int offset = 0, int dim1 = -2, int dim2 = -1",
+         .traits = kKeepsHalves,
+         .decompose = diag_embed},
+        {.name = "meshgrid",
+         .signature = "Tensor[] inputs",
+         .traits = kKeepsHalves | kListResult,
+         .decompose = meshgrid},
         {.name = "one_hot", .signature = "Tensor x, sizes num_classes", .decompose = one_hot},
         {.name = "shape64",
          .signature = "Tensor input",

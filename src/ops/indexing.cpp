@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "ops/composite.h"
+#include "ops/lookup.h"
+#include "ops/ordering.h"
 
 namespace piragua {
 namespace {
@@ -88,20 +90,25 @@ Value read_selection(Value x, const Selection& selection) {
   return reshape(slice(x, selection.starts, selection.sizes, selection.steps), selection.shape);
 }
 
-/// The values of an assignment, in the target's dtype and the selection's shape.
-Value assigned_values(const Call& op, const Shape& shape) {
+/// The values of an assignment in the target's dtype, less the leading axes of size 1 that take them past `rank`.
+Value assigned_values(const Call& op, std::int64_t rank) {
   Value values = op.tensor("values");
-  while (values.rank() > std::ssize(shape) && is_equal(values.dim(0), 1)) {
+  while (values.rank() > rank && is_equal(values.dim(0), 1)) {
     values = reshape(values, Shape(values.shape().begin() + 1, values.shape().end()));
   }
+  return cast(values, op[0].dtype());
+}
+
+Value fitted_values(const Call& op, const Shape& shape) {
+  const Value values = assigned_values(op, std::ssize(shape));
   require(values.rank() <= std::ssize(shape), "values of shape {} do not fit a selection of shape {}",
           describe(values.shape()), describe(shape));
-  return broadcast_to(cast(values, op[0].dtype()), shape);
+  return broadcast_to(values, shape);
 }
 
 Results set_value(const Call& op) {
   const Selection selection = select_slices(op, op.ints("steps"), op.ints("decrease_axes"), op.ints("none_axes"));
-  const Value values = reshape(assigned_values(op, selection.shape), selection.sizes);
+  const Value values = reshape(fitted_values(op, selection.shape), selection.sizes);
   return update_slice(op[0], values, selection.starts, selection.steps);
 }
 
@@ -109,20 +116,6 @@ Value to_index(Value index) {
   require(is_integer(index.dtype()), "an index must hold integers, but it is {}", index.dtype());
   return cast(index, DType::kInt64);
 }
-
-/// Negative entries count from the end. Those out of range stay as they are, so that the error quotes them.
-Value wrap_index(Value given, const Size& extent) {
-  const Value index = to_index(given);
-  const Value wrapped = index + size_value(extent);
-  return where((index < 0) & (wrapped >= 0), wrapped, index);
-}
-
-/// The arguments of `gather` and `scatter`.
-struct Lookup {
-  Values indices;
-  Ints axes;
-  Shape shape;
-};
 
 /// NumPy's rule for index tensors on `indexed` axes, in rising order: their common shape stands in place of those axes
 /// if they are neighbours, and in front otherwise. A 0-d index just removes its axis.
@@ -155,69 +148,96 @@ Lookup look_up(Value x, const Values& indices, const Ints& indexed) {
   return lookup;
 }
 
-Value take(Value x, const Values& indices, const Ints& indexed, ErrorKind fault) {
-  const Lookup lookup = look_up(x, indices, indexed);
+Value take(Value x, const Lookup& lookup, ErrorKind fault = ErrorKind::kIndex) {
   return gather(x, lookup.indices, lookup.axes, lookup.shape, fault);
 }
 
-Lookup look_up_arguments(const Call& op) {
-  const Ints axes = distinct_axes(op.ints("axes"), op[0].rank());
-  Values indices = op.tensors("indices");
+bool is_mask(Value index) { return index.dtype() == DType::kBool; }
+
+/// A mask covers as many axes as it has.
+int axes_covered(Value index) { return is_mask(index) ? index.rank() : 1; }
+
+void check_mask(Value x, Value mask, std::int64_t first_axis) {
+  require(mask.rank() > 0, "a mask must have an axis");
+  if (first_axis + mask.rank() > x.rank()) fail(ErrorKind::kIndex, "the mask has more axes than are left to index");
+  for (int axis = 0; axis < mask.rank(); ++axis) {
+    const Size &given = mask.dim(axis), &wanted = x.dim(first_axis + axis);
+    const std::string problem = fmt::format("the mask must have the size of axis {}", first_axis + axis);
+    if (is_less(given, wanted) || is_less(wanted, given)) fail(ErrorKind::kIndex, "{}", problem);
+    require_equal(given, wanted, problem);
+  }
+}
+
+/// Index tensors and masks that start at the `given` axes. The axes under a mask are merged in the tensor that is
+/// returned, so that one list of positions serves for them.
+std::pair<Value, Lookup> look_up_mixed(Value x, Values indices, const Ints& given) {
+  Ints axes = distinct_axes(given, x.rank());
   require(indices.size() == axes.size(), "there are {} indices for {} axes", indices.size(), axes.size());
-  require(std::is_sorted(axes.begin(), axes.end()), "the axes {} must be in rising order", to_string(axes));
-  for (std::size_t i = 0; i < axes.size(); ++i) indices[i] = wrap_index(indices[i], op[0].dim(axes[i]));
-  return look_up(op[0], indices, axes);
+  Shape shape;
+  int next = 0;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    require(axes[i] >= next, "the axes {} must be in rising order", to_string(given));
+    while (next < axes[i]) shape.push_back(x.dim(next++));
+    if (is_mask(indices[i])) check_mask(x, indices[i], next);
+    const int count = axes_covered(indices[i]);
+    axes[i] = std::ssize(shape);
+    shape.push_back(product(std::span(x.shape()).subspan(next, count)));
+    indices[i] = is_mask(indices[i]) ? true_positions(indices[i]) : wrap_index(indices[i], shape.back());
+    next += count;
+  }
+  while (next < x.rank()) shape.push_back(x.dim(next++));
+  const Value merged = reshape(x, shape);
+  return {merged, look_up(merged, indices, axes)};
 }
 
 Results index_get(const Call& op) {
-  const Lookup lookup = look_up_arguments(op);
-  return gather(op[0], lookup.indices, lookup.axes, lookup.shape);
+  const auto [x, lookup] = look_up_mixed(op[0], op.tensors("indices"), op.ints("axes"));
+  return take(x, lookup);
 }
 
-Results index_set(const Call& op) {
-  const Lookup lookup = look_up_arguments(op);
-  return scatter(op[0], assigned_values(op, lookup.shape), lookup.indices, lookup.axes, Combine::kReplace);
+/// Values that are the same at every masked position need no list of those positions. Null if they differ.
+Value write_under_mask(const Call& op, Value mask, int axis, Combine combine) {
+  const Value x = op[0];
+  check_mask(x, mask, axis);
+  const Shape rest(x.shape().begin() + axis + mask.rank(), x.shape().end());
+  if (assigned_values(op, std::ssize(rest)).rank() > std::ssize(rest)) return {};
+  const Value values = fitted_values(op, rest);
+  Shape aligned(x.shape().begin() + axis, x.shape().begin() + axis + mask.rank());
+  aligned.insert(aligned.end(), rest.size(), 1);
+  return where(reshape(mask, aligned), combine == Combine::kSum ? x + values : values, x);
 }
 
-int indexed_axis(const Call& op) {
-  require(op[0].rank() > 0, "a 0-d tensor has no axis to index");
-  return axis_argument(op, "axis", op[0].rank());
-}
-
-/// Index lists may come as columns.
-Value take_list(const Call& op, ErrorKind fault) {
-  const int axis = indexed_axis(op);
-  Value index = op[1];
-  require(index.rank() <= 2, "the index must be 1-d, but it is {}-d", index.rank());
-  if (index.rank() == 2) {
-    require_equal(index.dim(1), 1, "a 2-d index must have one column");
-    index = reshape(index, {index.dim(0)});
+Value write_indexed(const Call& op, const Ints& axes, Combine combine) {
+  const Values indices = op.tensors("indices");
+  if (indices.size() == 1 && axes.size() == 1 && is_mask(indices[0])) {
+    const int axis = normalize_axis(axes[0], op[0].rank());
+    if (const Value written = write_under_mask(op, indices[0], axis, combine)) return written;
   }
-  return take(op[0], {wrap_index(index, op[0].dim(axis))}, Ints{axis}, fault);
+  const auto [x, lookup] = look_up_mixed(op[0], indices, axes);
+  return reshape(scatter(x, fitted_values(op, lookup.shape), lookup.indices, lookup.axes, combine), op[0].shape());
+}
+
+Results index_put(const Call& op) {
+  Ints axes;
+  int next = 0;
+  for (const Value index : op.tensors("indices")) {
+    axes.push_back(next);
+    next += axes_covered(index);
+  }
+  require(next > 0 && next <= op[0].rank(), "the indices must cover from 1 to {} axes, not {}", op[0].rank(), next);
+  return write_indexed(op, axes, op.flag("accumulate") ? Combine::kSum : Combine::kReplace);
 }
 
 Results index_select(const Call& op) {
   require(op[1].rank() > 0, "the index must be 1-d, but it is 0-d");
-  return take_list(op, ErrorKind::kValue);
+  return take(op[0], look_up_list(op[0], op[1], indexed_axis(op)), ErrorKind::kValue);
 }
 
-Results gather_nd(const Call& op) {
-  const Value x = op[0], index = op[1];
-  require(index.rank() > 0, "the index must have at least one axis");
-  // The number of coordinates fixes the result's rank.
-  int depth = 0;
-  while (depth <= x.rank() && !is_equal(index.dim(-1), depth)) ++depth;
-  require(depth <= x.rank(), "the size of the index's last axis must be known, and at most the rank of 'x'");
-  Shape shape(index.shape().begin(), index.shape().end() - 1);
-  if (depth == 0) {
-    shape.insert(shape.end(), x.shape().begin(), x.shape().end());
-    return broadcast_to(x, shape);
-  }
-  Values coordinates;
-  for (int axis = 0; axis < depth; ++axis) {
-    coordinates.push_back(wrap_index(reshape(slice_axis(index, index.rank() - 1, axis, 1), shape), x.dim(axis)));
-  }
-  return take(x, coordinates, all_axes(depth), ErrorKind::kValue);
+Results index_sample(const Call& op) {
+  require_rank(op[0], 2, "x");
+  require_rank(op[1], 2, "index");
+  require_equal(op[1].dim(0), op[0].dim(0), "the index must have a row for each row of 'x'");
+  return gather(op[0], {op[1]}, {0, -1}, op[1].shape(), ErrorKind::kValue);
 }
 
 /// Off `axis`, the two tensors broadcast; without `broadcast`, the index may be the smaller one.
@@ -249,12 +269,26 @@ Results embedding(const Call& op) {
   const Value ids = to_index(op[0]), table = op[1];
   require_rank(table, 2, "weight");
   if (op.flag("sparse")) fail(ErrorKind::kNotImplemented, "sparse gradients are not supported; pass sparse=False");
-  const Value rows = take(table, {ids}, Ints{0}, ErrorKind::kValue);
+  const Value rows = take(table, look_up(table, {ids}, Ints{0}), ErrorKind::kValue);
   const std::int64_t padding = op.integer("padding_idx");
   if (padding == -1) return rows;
   require(padding >= 0, "padding_idx must be -1 or a row, but it is {}", padding);
   require_at_most(padding, table.dim(0) - 1, "padding_idx must be a row of 'weight'");
   return where(insert_axis(equal(ids, Scalar(padding)), ids.rank()), 0, rows);
+}
+
+/// Ids become positions within one shard of equal parts; those of other shards become `ignore_value`.
+Results shard_index(const Call& op) {
+  const std::int64_t total = op.integer("index_num"), shards = op.integer("nshards"), shard = op.integer("shard_id");
+  require(total > 0 && shard >= 0 && shard < shards, "there is no shard {} among {} shards of {} ids", shard, shards,
+          total);
+  require(op[0].rank() >= 2, "the input must have at least 2 axes, but it has {}", op[0].rank());
+  require_equal(op[0].dim(-1), 1, "the input's last axis must have size 1");
+  const Value ids = to_index(op[0]);
+  const std::int64_t size = (total - 1) / shards + 1;
+  const Value local =
+      checked(ids, (ids >= 0) & (ids < Scalar(total)), "an id must be in [0, index_num)") - Scalar(shard * size);
+  return cast(where((local >= 0) & (local < Scalar(size)), local, op.literal("ignore_value")), op[0].dtype());
 }
 
 const OpFamily kFamily(
@@ -288,26 +322,86 @@ const OpFamily kFamily(
         {.name = "index_set",
          .signature = "Tensor x, Tensor values, Tensor[] indices, ints axes",
          .traits = kKeepsHalves,
-         .decompose = index_set},
+         .decompose = [](const Call& op) -> Results { return write_indexed(op, op.ints("axes"), Combine::kReplace); }},
+        {.name = "index_put",
+         .signature = "Tensor x, Tensor[] indices, Tensor values, bool accumulate = false",
+         .traits = kKeepsHalves,
+         .decompose = index_put},
+        {.name = "index_sample",
+         .signature = "Tensor x, Tensor index",
+         .traits = kKeepsHalves,
+         .decompose = index_sample},
         {.name = "gather",
          .signature = "Tensor x, Tensor index, int axis = 0",
          .traits = kKeepsHalves,
-         .decompose = [](const Call& op) -> Results { return take_list(op, ErrorKind::kIndex); }},
+         .decompose = [](const Call& op) -> Results {
+           return take(op[0], look_up_list(op[0], op[1], indexed_axis(op)));
+         }},
         {.name = "index_select",
          .signature = "Tensor x, Tensor index, int axis = 0",
          .traits = kKeepsHalves,
          .decompose = index_select},
-        {.name = "gather_nd", .signature = "Tensor x, Tensor index", .traits = kKeepsHalves, .decompose = gather_nd},
+        {.name = "gather_nd",
+         .signature = "Tensor x, Tensor index",
+         .traits = kKeepsHalves,
+         .decompose = [](const Call& op) -> Results {
+           return take(op[0], look_up_coordinates(op[0], op[1]), ErrorKind::kValue);
+         }},
         {.name = "take_along_axis",
          .signature = "Tensor arr, Tensor indices, int axis, bool broadcast = false",
          .traits = kKeepsHalves,
          .decompose = take_along_axis},
+        {.name = "shard_index",
+         .signature = "Tensor input, int index_num, int nshards, int shard_id, int ignore_value = -1",
+         .decompose = shard_index},
         {.name = "embedding",
          .signature = "Tensor x, Tensor weight, int padding_idx = -1, bool sparse = false",
          .traits = kKeepsHalves,
          .decompose = embedding},
     },
-    {"set_value", "index_set"});
+    {"set_value", "index_set", "index_put"});
 
 }  // namespace
+
+Value wrap_index(Value given, const Size& extent) {
+  const Value index = to_index(given);
+  const Value wrapped = index + size_value(extent);
+  // Entries out of range stay as they are, so that the error quotes them.
+  return where((index < 0) & (wrapped >= 0), wrapped, index);
+}
+
+int indexed_axis(const Call& op) {
+  require(op[0].rank() > 0, "a 0-d tensor has no axis to index");
+  return axis_argument(op, "axis", op[0].rank());
+}
+
+Lookup look_up_list(Value x, Value index, int axis) {
+  require(index.rank() <= 2, "the index must be 1-d, but it is {}-d", index.rank());
+  if (index.rank() == 2) {
+    require_equal(index.dim(1), 1, "a 2-d index must have one column");
+    index = reshape(index, {index.dim(0)});
+  }
+  return look_up(x, {wrap_index(index, x.dim(axis))}, Ints{axis});
+}
+
+Lookup look_up_coordinates(Value x, Value index) {
+  require(index.rank() > 0, "the index must have at least one axis");
+  // The number of coordinates fixes the result's rank.
+  int depth = 0;
+  while (depth <= x.rank() && !is_equal(index.dim(-1), depth)) ++depth;
+  require(depth <= x.rank(), "the size of the index's last axis must be known, and at most the rank of 'x'");
+  Shape shape(index.shape().begin(), index.shape().end() - 1);
+  if (depth == 0) {
+    Ints axes = all_axes(x.rank());
+    for (std::int64_t& axis : axes) axis += std::ssize(shape);
+    shape.insert(shape.end(), x.shape().begin(), x.shape().end());
+    return {{}, axes, shape};
+  }
+  Values coordinates;
+  for (int axis = 0; axis < depth; ++axis) {
+    coordinates.push_back(wrap_index(reshape(slice_axis(index, index.rank() - 1, axis, 1), shape), x.dim(axis)));
+  }
+  return look_up(x, coordinates, all_axes(depth));
+}
+
 }  // namespace piragua

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/composite.h"
+#include "ops/ordering.h"
 
 namespace piragua {
 namespace {
@@ -111,6 +112,57 @@ Results tile(const Call& op) {
   return reshape(broadcast_to(reshape(op[0], spaced), repeated), merged);
 }
 
+int repeated_axis(const Call& op) {
+  require(op[0].rank() > 0, "a 0-d tensor has no axis to repeat along");
+  return axis_argument(op, "axis", op[0].rank());
+}
+
+Results repeat_interleave(const Call& op) {
+  const Value x = op[0];
+  const int axis = repeated_axis(op);
+  const Size repeats = size_argument(op, "repeats");
+  require_at_most(1, repeats, "'repeats' must be at least 1");
+  Shape spread = x.shape(), merged = x.shape();
+  spread.insert(spread.begin() + axis + 1, repeats);
+  merged[axis] = merged[axis] * repeats;
+  if (op.integer("output_size") >= 0) require_equal(merged[axis], op.integer("output_size"), "'output_size' is wrong");
+  return reshape(broadcast_to(insert_axis(x, axis + 1), spread), merged);
+}
+
+/// With an `output_size`, the result's size does not depend on data.
+Results repeat_as_listed(const Call& op) {
+  const Value x = op[0], repeats = op[1];
+  const int axis = repeated_axis(op);
+  require(is_integer(repeats.dtype()), "'repeats' must hold integers, but it is {}", repeats.dtype());
+  require_rank(repeats, 1, "repeats");
+  require_equal(repeats.dim(0), x.dim(axis), "'repeats' must have an entry for each position on the axis");
+  const Size total = op.integer("output_size") >= 0 ? op.integer("output_size") : total_of(repeats);
+  return emit("index_select", {x, repeated_positions(repeats, total), axis});
+}
+
+Value roll_axis(Value x, int axis, const Size& shift) {
+  const Size extent = x.dim(axis), moved = mod(shift, max(extent, 1));
+  const auto shifted = [&](const Size& distance) {
+    Shape starts(x.rank(), 0);
+    starts[axis] = distance;
+    return embed(x, x.shape(), starts, Ints(x.rank(), 1));
+  };
+  return where(iota(x.shape(), axis) < size_value(moved), shifted(moved - extent), shifted(moved));
+}
+
+/// Without axes, the elements roll in row-major order.
+Results roll(const Call& op) {
+  const Shape& shifts = op.sizes("shifts");
+  const Ints axes = op.ints("axis");
+  require(shifts.size() == std::max<std::size_t>(axes.size(), 1), "there are {} shifts for {} axes", shifts.size(),
+          axes.size());
+  Value x = axes.empty() || op[0].rank() == 0 ? reshape(op[0], {op[0].numel()}) : op[0];
+  for (std::size_t i = 0; i < shifts.size(); ++i) {
+    x = roll_axis(x, axes.empty() ? 0 : normalize_axis(axes[i], x.rank()), shifts[i]);
+  }
+  return reshape(x, op[0].shape());
+}
+
 const Values& joined_parts(const Call& op) {
   require(!op.operands.empty(), "it needs at least one tensor");
   require_same_dtype(op.operands);
@@ -141,6 +193,14 @@ Results stack(const Call& op) {
     part = insert_axis(part, axis);
   }
   return concatenate(parts, axis);
+}
+
+Results broadcast_tensors(const Call& op) {
+  Values parts = joined_parts(op);
+  Shape shape;
+  for (const Value part : parts) shape = broadcast_shapes(shape, part.shape());
+  for (Value& part : parts) part = broadcast_to(part, shape);
+  return parts;
 }
 
 /// Each part is a result of its own, so their number is limited.
@@ -206,13 +266,31 @@ std::int64_t part_count(const Size& size) {
   return low;
 }
 
-Results unbind(const Call& op) {
+/// A `num` that is not negative says what the size of the axis is.
+Values slices_along(const Call& op, std::int64_t num) {
   const int axis = split_axis(op);
-  Values parts = cut(op[0], axis, Shape(part_count(op[0].dim(axis)), 1));
+  if (num >= 0) require_equal(num, op[0].dim(axis), "'num' must be the size of the axis");
+  Values parts = cut(op[0], axis, Shape(part_count(num >= 0 ? num : op[0].dim(axis)), 1));
   Shape shape = op[0].shape();
   shape.erase(shape.begin() + axis);
   for (Value& part : parts) part = reshape(part, shape);
   return parts;
+}
+
+/// A size of -1 takes the rest of its axis.
+Results crop(const Call& op) {
+  const Value x = op[0];
+  Shape shape = op.sizes("shape");
+  const Shape offsets = shape_argument(op, "offsets");
+  require(std::ssize(shape) == x.rank() && std::ssize(offsets) == x.rank(),
+          "each of {} axes needs a size and an offset, but there are {} and {}", x.rank(), shape.size(),
+          offsets.size());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Size rest = x.dim(axis) - offsets[axis];
+    shape[axis] = checked_size(is_equal(shape[axis], -1) ? rest : shape[axis], "a size must be -1 or more");
+    require_at_most(shape[axis], rest, fmt::format("the part must end within axis {}", axis));
+  }
+  return slice(x, offsets, shape, Ints(x.rank(), 1));
 }
 
 /// Pads one axis with x's own elements.
@@ -285,7 +363,28 @@ const OpFamily kFamily({
      .signature = "Tensor x, int num, int axis = 0",
      .traits = kSplitTraits,
      .decompose = split_evenly},
-    {.name = "unbind", .signature = "Tensor input, int axis = 0", .traits = kSplitTraits, .decompose = unbind},
+    {.name = "unbind",
+     .signature = "Tensor input, int axis = 0",
+     .traits = kSplitTraits | kView,
+     .decompose = [](const Call& op) -> Results { return slices_along(op, -1); }},
+    {.name = "unstack",
+     .signature = "Tensor x, int axis = 0, int num = -1",
+     .traits = kSplitTraits,
+     .decompose = [](const Call& op) -> Results { return slices_along(op, op.integer("num")); }},
+    {.name = "broadcast_tensors",
+     .signature = "Tensor[] input",
+     .traits = kSplitTraits,
+     .decompose = broadcast_tensors},
+    {.name = "roll", .signature = "Tensor x, sizes shifts, ints axis = []", .traits = kKeepsHalves, .decompose = roll},
+    {.name = "repeat_interleave",
+     .signature = "Tensor x, sizes repeats, int axis, int output_size = -1",
+     .traits = kKeepsHalves,
+     .decompose = repeat_interleave},
+    {.name = "repeat_interleave_with_tensor_index",
+     .signature = "Tensor x, Tensor repeats, int axis, int output_size = -1",
+     .traits = kKeepsHalves,
+     .decompose = repeat_as_listed},
+    {.name = "crop", .signature = "Tensor x, sizes shape, sizes offsets", .traits = kKeepsHalves, .decompose = crop},
     {.name = "pad",
      .signature = R"(Tensor x, sizes paddings, float pad_value = 0.0, str mode = "constant")",
      .traits = kKeepsHalves,

@@ -4,12 +4,14 @@ from piragua._core import Program, Scope
 from piragua._core import Value as Variable
 from piragua._missing import missing_name_hook
 from piragua.autograd.ir_backward import append_backward, gradients
-from piragua.framework.mode import default_main_program, default_startup_program, program_guard
+from piragua.device import device_guard
+from piragua.framework.mode import default_main_program, default_startup_program, name_scope, program_guard
 from piragua.static import nn
 from piragua.static.executor import Executor
 from piragua.static.inputs import create_global_var, data
 from piragua.static.parameters import create_parameter
 from piragua.static.scope import global_scope, scope_guard
+from piragua.tensor.indexing import with_item_set as setitem
 
 __all__ = [
     "Executor",
@@ -22,10 +24,13 @@ __all__ = [
     "data",
     "default_main_program",
     "default_startup_program",
+    "device_guard",
     "global_scope",
     "gradients",
+    "name_scope",
     "nn",
     "program_guard",
     "scope_guard",
+    "setitem",
 ]
 __getattr__ = missing_name_hook(__name__)

@@ -115,6 +115,20 @@ Expr folded_term(Element& e) {
   return select(is_inside, e.at(0, position, is_inside), 0);
 }
 
+Expr strided_element(Element& e) {
+  Size position = e.op.sizes("offset").at(0);
+  for (int axis = 0; axis < e.type.rank(); ++axis) position = position + e.index[axis] * e.op.sizes("strides")[axis];
+  return e.at(0, {position});
+}
+
+Results strided_gradient(const Backward& op) {
+  Value position = size_value(op.sizes("offset")[0]);
+  for (int axis = 0; axis < op.g.rank(); ++axis) {
+    position = position + iota(op.g.shape(), axis) * size_value(op.sizes("strides")[axis]);
+  }
+  return scatter(zeros_like(op[0]), op.g, {position}, {-1}, Combine::kSum);
+}
+
 const OpFamily kFamily({
     {.name = "prim.reshape",
      .signature = "Tensor x, sizes shape",
@@ -160,6 +174,13 @@ const OpFamily kFamily({
        return emit("prim.slice", {op.g, op.sizes("starts"), op[0].shape(), op.ints("steps"), true});
      },
      .element = embedded_element},
+    {.name = "prim.strided",
+     .signature = "Tensor x, sizes shape, sizes strides, sizes offset",
+     .traits = kMap,
+     .infer = reshaped_type,
+     .vjp = strided_gradient,
+     .element = strided_element,
+     .rereads = [](const Call&) { return true; }},
     {.name = "prim.windows",
      .signature = "Tensor x, int axis, sizes count_and_taps, int stride, int dilation",
      .traits = kMap,

@@ -35,13 +35,37 @@ Expr gathered_element(Element& e) {
   return e.valid && element.node().op != ScalarOp::kLoad ? select(e.valid, element, 0) : element;
 }
 
+/// Everything that ties for a maximum or minimum has an equal share.
+Results shared_among_ties(const Backward& op, const Values& indices, const Ints& axes) {
+  const auto at_updates = [&](Value x) { return gather(x, indices, axes, op[1].shape(), fault_of(op)); };
+  const Value base_wins = equal(op[0], op.y), update_wins = equal(op[1], at_updates(op.y));
+  const Value winners = scatter(cast(base_wins, op.g.dtype()), update_wins, indices, axes, Combine::kSum, fault_of(op));
+  const Value share = op.g / maximum(winners, 1);
+  return {where(base_wins, share, 0), where(update_wins, at_updates(share), 0)};
+}
+
+/// Each factor gets the product of the others. Zeros are counted apart, since they cannot be divided out.
+Results products_of_others(const Backward& op, const Values& indices, const Ints& axes) {
+  const auto at_updates = [&](Value x) { return gather(x, indices, axes, op[1].shape(), fault_of(op)); };
+  const auto is_zero = [](Value x) { return cast(equal(x, 0), DType::kInt64); };
+  const auto unless_zero = [](Value x) { return where(equal(x, 0), 1, x); };
+  const auto others = [&](Value x, Value whole, Value zeros) {
+    return where(equal(zeros, is_zero(x)), whole / unless_zero(x), 0);
+  };
+  const Value zeros = scatter(is_zero(op[0]), is_zero(op[1]), indices, axes, Combine::kSum, fault_of(op));
+  const Value whole =
+      op.g * scatter(unless_zero(op[0]), unless_zero(op[1]), indices, axes, Combine::kProduct, fault_of(op));
+  return {others(op[0], whole, zeros), others(op[1], at_updates(whole), at_updates(zeros))};
+}
+
 Results scatter_gradient(const Backward& op) {
   const Values indices = op.tensors("indices");
   const Ints axes = op.ints("axes");
+  if (combine_parameter(op) == Combine::kProduct) return products_of_others(op, indices, axes);
+  if (combine_parameter(op) >= Combine::kMax) return shared_among_ties(op, indices, axes);
   const Shape& shape = op[1].shape();
   const Value arriving = gather(op.g, indices, axes, shape, fault_of(op));
   if (combine_parameter(op) == Combine::kSum) return {op.g, arriving};
-  require(combine_parameter(op) == Combine::kReplace, "only a scatter that replaces or adds has a gradient");
   // Of several writes to one place, only the last one counts.
   const Value order = reshape(iota({product(shape)}, 0), shape);
   const Value last =
@@ -130,6 +154,8 @@ Value gather(Value x, const Values& indices, const Ints& axes, const Shape& shap
 }
 
 Value scatter(Value base, Value updates, const Values& indices, const Ints& axes, Combine combine, ErrorKind fault) {
+  if (base.dtype() == DType::kBool && combine == Combine::kSum) combine = Combine::kMax;
+  if (base.dtype() == DType::kBool && combine == Combine::kProduct) combine = Combine::kMin;
   // Memory holds the running sum, and kernels do no arithmetic on halves.
   const DType dtype = combine == Combine::kReplace ? base.dtype() : compute_dtype(base.dtype());
   return cast(emit("prim.scatter", {cast(base, dtype), cast(updates, dtype), fitted(indices, updates.shape()), axes,

@@ -1,0 +1,10 @@
+"""Making tensors."""
+
+from piragua._missing import names_of
+from piragua.tensor.creation.copying import *
+from piragua.tensor.creation.copying import tensor as tensor
+from piragua.tensor.creation.filling import *
+from piragua.tensor.creation.matrices import *
+from piragua.tensor.creation.ranges import *
+
+__all__ = names_of(__name__, "copying filling matrices ranges")

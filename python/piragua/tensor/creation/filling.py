@@ -1,0 +1,166 @@
+"""Tensors with one value throughout."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from piragua import _C_ops
+from piragua._core import DataType
+from piragua._keywords import aliases
+from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
+from piragua.tensor._arguments import deliver_new, dtype_or_default
+
+__all__ = ["create_tensor", "empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
+
+
+def _takes_loose_shape(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Lets `function(2, 3)` and `function(size=[2, 3])` stand for `function([2, 3])`."""
+
+    @functools.wraps(function)
+    def gathering(*args: Any, **kwargs: Any) -> Tensor:
+        if "size" in kwargs:
+            return function(*args, shape=kwargs.pop("size"), **kwargs)
+        if len(args) > 1 and isinstance(args[0], int) and isinstance(args[1], int):
+            return function(args, **kwargs)
+        return function(*args, **kwargs)
+
+    return gathering
+
+
+def _read_fill_value(value: Number | str | Tensor) -> Number | Tensor:
+    return float(value) if isinstance(value, str) else value
+
+
+@aliases(size="shape")
+def full(
+    shape: ShapeLike,
+    fill_value: Number | str | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor with one value throughout. Without a dtype, a real number gives the default one."""
+    if dtype is None and isinstance(fill_value, bool | np.bool_):
+        dtype = DataType.BOOL
+    elif dtype is None and isinstance(fill_value, complex | np.complexfloating):
+        dtype = DataType.COMPLEX128
+    result = _C_ops.full(shape, _read_fill_value(fill_value), dtype_or_default(dtype))
+    return deliver_new(result, out, device, requires_grad, pin_memory)
+
+
+@_takes_loose_shape
+def zeros(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor of zeros."""
+    return deliver_new(_C_ops.full(shape, 0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
+
+
+@_takes_loose_shape
+def ones(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor of ones."""
+    return deliver_new(_C_ops.full(shape, 1, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
+
+
+@_takes_loose_shape
+def empty(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor whose contents are not specified."""
+    return deliver_new(_C_ops.full(shape, 0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
+
+
+@aliases(input="x")
+def full_like(
+    x: Tensor,
+    fill_value: Number | str | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A tensor with one value throughout, in the shape of `x` and by default in its dtype."""
+    result = _C_ops.full_like(x, _read_fill_value(fill_value), dtype)
+    return deliver_new(result, None, device, requires_grad, pin_memory)
+
+
+@aliases(input="x")
+def zeros_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Zeros, in the shape of `x` and by default in its dtype."""
+    return deliver_new(_C_ops.full_like(x, 0, dtype), None, device, requires_grad, pin_memory)
+
+
+@aliases(input="x")
+def ones_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Ones, in the shape of `x` and by default in its dtype."""
+    return deliver_new(_C_ops.full_like(x, 1, dtype), None, device, requires_grad, pin_memory)
+
+
+@aliases(input="x")
+def empty_like(
+    x: Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    *,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Unspecified contents, in the shape of `x` and by default in its dtype."""
+    return deliver_new(_C_ops.full_like(x, 0, dtype), None, device, requires_grad, pin_memory)
+
+
+def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Tensor:
+    """A tensor without elements, to `assign` to later."""
+    result = _C_ops.full((0,), 0, dtype)
+    if name is not None:
+        result.name = name
+    result.persistable = persistable
+    return result
