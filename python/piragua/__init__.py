@@ -3,8 +3,9 @@
 # ruff: noqa: F401
 # What is imported here is the public namespace.
 
-import importlib
-from typing import Any
+import importlib.util
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING, Any
 
 # The methods of Tensor and Value come first: all that follows may use them.
 from piragua import _methods  # isort: skip
@@ -26,13 +27,24 @@ from piragua import (
 )
 from piragua._alias import alias_paddle
 from piragua._core import DataType as dtype
-from piragua._core import Tensor
+from piragua._core import Size, Tensor
+from piragua._methods.construction import *
 from piragua._methods.printing import set_printoptions
 from piragua._missing import missing_name_hook
+from piragua._readers import batch
 from piragua.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from piragua.base.data_feeder import check_shape
 from piragua.device import (
     CPUPlace,
+    CUDAPinnedPlace,
     CUDAPlace,
+    CustomPlace,
+    IPUPlace,
+    XPUPinnedPlace,
+    XPUPlace,
+    device_guard,
+    get_cudnn_version,
+    get_default_device,
     get_device,
     is_compiled_with_cinn,
     is_compiled_with_cuda,
@@ -41,16 +53,34 @@ from piragua.device import (
     is_compiled_with_ipu,
     is_compiled_with_rocm,
     is_compiled_with_xpu,
+    set_default_device,
     set_device,
 )
 from piragua.framework import ParamAttr, get_default_dtype, in_dynamic_mode, set_default_dtype
+from piragua.framework.flags import disable_signal_handler, get_flags, set_flags
+from piragua.framework.limits import finfo, iinfo
 from piragua.framework.mode import disable_static, enable_static
-from piragua.framework.random import get_rng_state, seed, set_rng_state
+from piragua.framework.parameter import LazyGuard
+from piragua.framework.random import (
+    Generator,
+    get_cuda_rng_state,
+    get_rng_state,
+    seed,
+    set_cuda_rng_state,
+    set_rng_state,
+)
 from piragua.static.parameters import create_parameter
-from piragua.tensor import *
+from piragua.utils.dlpack import from_dlpack, to_dlpack
+
+if TYPE_CHECKING:
+    from piragua.tensor import *
+globals().update(tensor.top_level_functions)
 
 # Programs compare this with Paddle's releases. Our own version is `version.piragua`.
 __version__ = version.full_version
+
+newaxis = None
+manual_seed = seed
 
 bool = dtype.BOOL
 uint8 = dtype.UINT8
@@ -67,6 +97,7 @@ complex128 = cdouble = dtype.COMPLEX128
 
 
 def __getattr__(name: str) -> Any:
-    if name == "testing":
-        return importlib.import_module("piragua.testing")
+    # The modules that few programs use are imported on demand.
+    if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
+        return importlib.import_module(f"{__name__}.{name}")
     return missing_name_hook(__name__)(name)

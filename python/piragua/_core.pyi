@@ -42,6 +42,9 @@ class Op:
 
 ops: dict[str, Op]
 
+class Size(list[int]):
+    """The shape of an eager tensor. So are its slices."""
+
 class _Operand:
     """What Tensor and Value share; it is not a class at run time.
 
@@ -89,8 +92,11 @@ class Tensor(_Operand):
     """An eager tensor. It may be subclassed, and takes attributes and weak references."""
 
     grad: Tensor | None
-    def __init__(self, source: Tensor) -> None:
-        """A new leaf that shares the storage of `source` and stops gradients."""
+    def __init__(self, source: Tensor | npt.NDArray[Any]) -> None:
+        """A new leaf that stops gradients, on a tensor's storage or a copy of an array. The package adds forms."""
+    @property
+    def offset(self) -> int:
+        """In bytes."""
     @property
     def strides(self) -> list[int]: ...
     @property
@@ -102,6 +108,14 @@ class Tensor(_Operand):
     def numpy(self) -> npt.NDArray[Any]:
         """A row-major copy; bfloat16 crosses as uint16."""
     def data_ptr(self) -> int: ...
+    def is_contiguous(self) -> bool: ...
+    def detach(self) -> Tensor: ...
+    def _take_history(self, source: Tensor) -> None: ...
+    def _make_row_major(self) -> None:
+        """Moves to a row-major copy."""
+    def _is_borrowed(self) -> bool:
+        """Whether another library owns the memory."""
+    def _is_shared_buffer_with(self, other: Tensor) -> bool: ...
     def retain_grads(self) -> None: ...
     def _rebind(self, source: Tensor) -> None:
         """Shares the storage, dtype and shape of `source` from now on."""
@@ -109,6 +123,29 @@ class Tensor(_Operand):
 def from_numpy(array: npt.NDArray[Any]) -> Tensor:
     """A copy of an array of any strides and byte order; uint16 is read as bfloat16."""
 
+def from_dlpack(source: Any) -> Tensor:
+    """Shares the memory if it is writable and aligned, and no stride is negative; copies it otherwise."""
+
+def to_dlpack(tensor: Tensor) -> Any:
+    """An object with `__dlpack__`, on the tensor's memory."""
+
+def record_custom(
+    name: str,
+    inputs: Sequence[Tensor],
+    results: Sequence[Tensor],
+    backward: Callable[[list[Tensor | None], list[Tensor]], Sequence[Tensor | None]],
+) -> list[Tensor]:
+    """Views of `results` with a history. `backward` takes their cotangents, and their histories without elements."""
+
+def maker_of(tensor: Tensor) -> str: ...
+def set_packer(pack: Callable[[Tensor], Callable[[], Tensor]] | None) -> None:
+    """For this thread. The caller must keep `pack` alive while it is set."""
+
+class HookHandle:
+    def remove(self) -> bool:
+        """Whether the hook was still there."""
+
+def add_hook(tensor: Tensor, hook: Callable[[Tensor], Tensor | None]) -> HookHandle: ...
 def backward(tensors: Sequence[Tensor], cotangents: Sequence[Tensor | None], retain_graph: bool) -> None:
     """Adds to the `grad` of every leaf that needs one. A missing cotangent is all ones."""
 

@@ -1,7 +1,8 @@
-"""The error for a name that Piragua lacks."""
+"""What the modules that stand for Paddle's share, such as the error for a name that Piragua lacks."""
 
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 
@@ -15,6 +16,11 @@ def missing_name_hook(module: str) -> Callable[[str], Any]:
         )
 
     return report
+
+
+def make_callable(module: str, function: Callable[..., Any]) -> None:
+    """For a name that is both a module and a function in Paddle."""
+    sys.modules[module].__class__ = type("CallableModule", (ModuleType,), {"__call__": staticmethod(function)})
 
 
 def names_of(package: str, modules: str) -> list[str]:

@@ -43,6 +43,28 @@ Tensor with_own_storage(Tensor gradient) {
   return is_alone ? gradient : run_op("assign", {gradient});
 }
 
+std::string describe(const Array& array) { return fmt::format("{}{}", array.dtype, to_string(to_shape(array.shape))); }
+
+/// What the user's code gave for a tensor like `model`, in the dtype of that.
+Tensor conformed(const Tensor& given, const Array& model, const std::string& source) {
+  require(given->array.shape == model.shape, "{} gave {} for a tensor of {}", source, describe(given->array),
+          describe(model));
+  if (given->array.dtype == model.dtype) return given;
+  Tensors results;
+  run_op(op_named("cast"), std::array{given}, std::array<Attribute, 2>{OperandRange{0, 1}, model.dtype}, results);
+  return results[0];
+}
+
+void run_hooks(const std::shared_ptr<GradientHooks>& hooks, Tensor& gradient) {
+  if (!hooks || hooks->empty()) return;
+  // A hook may remove itself, and may change its argument in place.
+  const GradientHooks present = *hooks;
+  for (const auto& [key, hook] : present) {
+    gradient = with_own_storage(std::move(gradient));
+    if (const Tensor given = hook(gradient)) gradient = conformed(given, gradient->array, "a gradient hook");
+  }
+}
+
 class BackwardPass {
  public:
   /// With `inputs`, only what leads to them is computed.
@@ -60,7 +82,8 @@ class BackwardPass {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (is_wanted(roots[i])) send(roots[i], first_gradient(outputs[i]->array, cotangents[i]));
     }
-    std::for_each(nodes.rbegin(), nodes.rend(), [&](const std::shared_ptr<TapeNode>& node) { pull_back(*node); });
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](const std::shared_ptr<TapeNode>& node) { pull_back(node); });
+    for (const Tensor& leaf : hooked_leaves_) run_hooks(leaf->hooks, gradients_[{leaf.get(), -1}]);
     // Only now, so that a pass that fails leaves every `grad` as it was.
     for (auto& [tensor, gradient] : finished_) {
       if (!gradient) gradient = std::move(gradients_[{tensor.get(), -1}]);
@@ -85,8 +108,7 @@ class BackwardPass {
   static Tensor first_gradient(const Array& output, const Tensor& given) {
     if (!given) return make_tensor(Array::filled(1, output.dtype, output.shape));
     require(given->array.shape == output.shape && given->array.dtype == output.dtype,
-            "a gradient of {}{} was given for an output of {}{}", given->array.dtype,
-            to_string(to_shape(given->array.shape)), output.dtype, to_string(to_shape(output.shape)));
+            "a gradient of {} was given for an output of {}", describe(given->array), describe(output));
     return given;
   }
 
@@ -126,15 +148,16 @@ class BackwardPass {
     }
     Tensor& total = gradients_[position_of(edge)];
     if (!total && edge.leaf && fills_leaves_) finished_.emplace_back(edge.leaf, nullptr);
+    if (!total && edge.leaf && edge.leaf->hooks) hooked_leaves_.push_back(edge.leaf);
     total = total ? run_op("add", {total, gradient}) : std::move(gradient);
   }
 
   static Tensor restored(const TapeNode& node, const TapeNode::Saved& saved) {
     if (saved.array.buffer && saved.array.buffer.version() != saved.version) {
-      fail(ErrorKind::kRuntime, "a tensor that the gradient of {} needs was changed in place afterwards",
-           node.function->name());
+      fail(ErrorKind::kRuntime, "a tensor that the gradient of {} needs was changed in place afterwards", node.name());
     }
-    Tensor tensor = make_tensor(saved.array);
+    Tensor tensor =
+        make_tensor(saved.unpack ? conformed(saved.unpack(), saved.array, "unpack_hook")->array : saved.array);
     if (!saved.edge || !is_grad_enabled()) return tensor;
     tensor->stop_gradient = false;
     tensor->node = saved.edge.node;
@@ -143,13 +166,32 @@ class BackwardPass {
     return tensor;
   }
 
-  void pull_back(TapeNode& node) {
+  void pull_back_custom(const std::shared_ptr<TapeNode>& node, const std::string& selection, const Tensors& arriving) {
+    Tensors cotangents, histories;
+    auto next = arriving.begin();
+    for (std::size_t i = node->input_count; i < node->saved.size(); ++i) {
+      cotangents.push_back(selection[i] == '1' ? with_own_storage(*next++) : nullptr);
+      const Edge edge{node, static_cast<int>(i - node->input_count)};
+      histories.push_back(restored(*node, {node->saved[i].array, 0, edge}));
+    }
+    const Tensors gradients = node->custom->backward(cotangents, histories);
+    ensure(gradients.size() == node->input_count, "a custom backward function gave the wrong number of gradients");
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+      if (selection[i] == '0' || !gradients[i]) continue;
+      const Tensor gradient = conformed(gradients[i], node->saved[i].array, node->name() + ".backward");
+      send(node->saved[i].edge, is_grad_enabled() ? gradient : make_tensor(gradient->array));
+    }
+  }
+
+  void pull_back(const std::shared_ptr<TapeNode>& owner) {
+    TapeNode& node = *owner;
     std::string selection(node.saved.size(), '0');
     Tensors arriving;
     for (std::size_t i = node.input_count; i < node.saved.size(); ++i) {
       const auto found = gradients_.find({&node, static_cast<int>(i - node.input_count)});
       if (found == gradients_.end()) continue;
       selection[i] = '1';
+      if (i - node.input_count < node.hooks.size()) run_hooks(node.hooks[i - node.input_count], found->second);
       arriving.push_back(found->second);
       for (const std::weak_ptr<TensorData>& retained : node.retained) {
         const Tensor tensor = retained.lock();
@@ -166,10 +208,11 @@ class BackwardPass {
       edges.push_back(&node.saved[i].edge);
     }
     if (arriving.empty() || edges.empty()) return;
+    if (node.custom) return pull_back_custom(owner, selection, arriving);
     if (node.is_spent) {
       fail(ErrorKind::kSystem,
            "backward has already run through {} and freed what it saved; pass retain_graph=True the first time",
-           node.function->name());
+           node.name());
     }
 
     Tensors arguments, gradients;
@@ -181,6 +224,7 @@ class BackwardPass {
     for (std::size_t i = 0; !retain_graph_ && i < node.saved.size(); ++i) {
       if (node.function->function().is_size(i)) continue;
       node.is_spent |= static_cast<bool>(std::exchange(node.saved[i].array.buffer, {}));
+      node.is_spent |= static_cast<bool>(std::exchange(node.saved[i].unpack, nullptr));
     }
   }
 
@@ -190,6 +234,7 @@ class BackwardPass {
   std::map<Position, Tensor> gradients_;
   /// The tensors whose `grad` is to be filled; a leaf's gradient is still in `gradients_`.
   std::vector<std::pair<Tensor, Tensor>> finished_;
+  Tensors hooked_leaves_;
 };
 
 }  // namespace

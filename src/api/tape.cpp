@@ -13,6 +13,7 @@ namespace piragua {
 namespace {
 
 thread_local bool records_gradients = true;
+thread_local const Packer* active_packer = nullptr;
 std::atomic<std::uint64_t> recorded_calls{0};
 void (*long_call_wrapper)(const std::function<void()>&) = nullptr;
 constexpr std::int64_t kLongCallBytes = 1 << 20;
@@ -32,6 +33,41 @@ bool repeats_elements(const Array& array) {
   return false;
 }
 
+/// Two borrowed buffers, or a borrowed one and its lender's, may be the same memory.
+bool may_overlap(const Buffer& a, const Buffer& b) {
+  return a == b || (a && b && (a.is_borrowed() || b.is_borrowed()));
+}
+
+/// Where sizes depend on data, the layouts are mere placeholders until the call has run.
+bool knows_result_layouts(const BoundFunction& bound) {
+  const std::vector<HostProgram::Result>& results = bound.executable().program().results;
+  return std::equal(results.begin(), results.end(), bound.result_layouts().begin(),
+                    [](const HostProgram::Result& result, const Array& layout) {
+                      return layout.dtype == result.type.dtype &&
+                             layout.rank() == static_cast<int>(result.type.shape.size());
+                    });
+}
+
+std::shared_ptr<TapeNode> make_node(std::size_t input_count, std::size_t result_count) {
+  auto node = std::make_shared<TapeNode>();
+  node->input_count = input_count;
+  node->sequence = recorded_calls.fetch_add(1, std::memory_order_relaxed);
+  node->saved.reserve(input_count + result_count);
+  return node;
+}
+
+void pack_saved(TapeNode& node) {
+  // The ops that the packer runs are not packed in turn.
+  const std::unique_ptr<const Packer, void (*)(const Packer*)> packer(std::exchange(active_packer, nullptr),
+                                                                      set_packer);
+  for (std::size_t i = 0; i < node.saved.size(); ++i) {
+    TapeNode::Saved& saved = node.saved[i];
+    if (!saved.array.buffer || node.function->function().is_size(i)) continue;
+    saved.unpack = (*packer)(make_tensor(saved.array));
+    saved.array.buffer = {};
+  }
+}
+
 /// Gives the result of an in-place op to the tensor that it updates, if the kernels have not written it there.
 void commit(TensorData& target, Array result, bool is_in_place) {
   if (!is_in_place &&
@@ -48,6 +84,7 @@ void commit(TensorData& target, Array result, bool is_in_place) {
 
 bool is_grad_enabled() { return records_gradients; }
 void set_grad_enabled(bool enabled) { records_gradients = enabled; }
+void set_packer(const Packer* packer) { active_packer = packer; }
 void set_long_call_wrapper(void (*wrapper)(const std::function<void()>&)) { long_call_wrapper = wrapper; }
 
 Edge edge_to(const Tensor& tensor) {
@@ -56,6 +93,32 @@ Edge edge_to(const Tensor& tensor) {
   const Buffer& buffer = tensor->array.buffer;
   return {tensor->node, tensor->result_index, nullptr, buffer && tensor->history_version != buffer.recorded_version()};
 }
+
+Tensors record_custom(std::string name, const Tensors& inputs, const Tensors& results, CustomBackward backward) {
+  const std::shared_ptr<TapeNode> node = make_node(inputs.size(), results.size());
+  node->custom = std::make_unique<TapeNode::Custom>(TapeNode::Custom{std::move(name), std::move(backward)});
+  for (const Tensor& input : inputs) node->saved.push_back({without_buffer(input->array), 0, edge_to(input)});
+  Tensors views;
+  for (const Tensor& result : results) {
+    node->saved.push_back({without_buffer(result->array)});
+    const Tensor view = make_tensor(result->array);
+    view->stop_gradient = false;
+    view->node = node;
+    view->result_index = static_cast<int>(views.size());
+    views.push_back(view);
+  }
+  return views;
+}
+
+std::shared_ptr<GradientHooks> hooks_of(const Tensor& tensor) {
+  const auto index = static_cast<std::size_t>(tensor->result_index);
+  if (tensor->node && tensor->node->hooks.size() <= index) tensor->node->hooks.resize(index + 1);
+  std::shared_ptr<GradientHooks>& hooks = tensor->node ? tensor->node->hooks[index] : tensor->hooks;
+  if (!hooks) hooks = std::make_shared<GradientHooks>();
+  return hooks;
+}
+
+std::string maker_of(const Tensor& tensor) { return tensor->node ? tensor->node->name() : ""; }
 
 TapeNode::~TapeNode() {
   // A long chain would overflow the stack if each node destroyed the next.
@@ -106,13 +169,11 @@ EagerFunction& EagerFunction::backward_for(const std::string& selection) {
   return *backward;
 }
 
-EagerFunction::Recording EagerFunction::record(std::span<const Tensor> inputs, Inputs arrays,
-                                               const BoundFunction& bound, std::uint64_t needed) {
+EagerFunction::Recording EagerFunction::record(std::span<const Tensor> inputs, const BoundFunction& bound,
+                                               std::uint64_t needed) {
   const std::vector<HostProgram::Result>& results = bound.executable().program().results;
-  const std::vector<Array>& layouts = bound.result_layouts();
   std::string selection(inputs.size() + results.size(), '0');
   std::uint64_t reached = 0;
-  std::size_t arriving = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
     // What a backward function recalls hides the inputs that it came from.
     const std::uint64_t sources = is_backward_ ? needed : results[i].gradient_sources & needed;
@@ -125,40 +186,43 @@ EagerFunction::Recording EagerFunction::record(std::span<const Tensor> inputs, I
             "{}: a leaf tensor that needs a gradient cannot be changed in place, except under no_grad", name_);
     selection[inputs.size() + i] = '1';
     reached |= sources;
-    ++arriving;
   }
   if (reached == 0) return {};
 
-  auto node = std::make_shared<TapeNode>();
+  std::shared_ptr<TapeNode> node = make_node(inputs.size(), results.size());
   node->function = shared_from_this();
-  node->input_count = inputs.size();
-  node->sequence = recorded_calls.fetch_add(1, std::memory_order_relaxed);
-  node->saved.reserve(selection.size());
-  const SmallArray<const Array*> arguments(selection.size() + arriving);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const bool is_reached = (reached & source_bit(i)) != 0 && is_inexact(inputs[i]->array.dtype);
-    node->saved.push_back({without_buffer(*arrays[i]), 0, is_reached ? edge_to(inputs[i]) : Edge()});
+    node->saved.push_back({without_buffer(inputs[i]->array), 0, is_reached ? edge_to(inputs[i]) : Edge()});
     if (node->saved[i].edge) selection[i] = '1';
-    arguments[i] = arrays[i];
   }
-  for (std::size_t i = 0, next = selection.size(); i < layouts.size(); ++i) {
-    node->saved.push_back({layouts[i]});
-    arguments[inputs.size() + i] = &layouts[i];
-    if (selection[inputs.size() + i] == '1') arguments[next++] = &layouts[i];
+  return {std::move(node), nullptr, std::move(selection)};
+}
+
+bool EagerFunction::overwrites(std::size_t input) const {
+  const std::vector<ResultPolicy>& policies = function_.options().results;
+  return std::any_of(policies.begin(), policies.end(),
+                     [&](const ResultPolicy& policy) { return policy.overwrites == static_cast<int>(input); });
+}
+
+void EagerFunction::save_inputs(Recording& recording, Inputs arrays, const std::vector<Array>& results) {
+  const std::string& selection = recording.selection;
+  const SmallArray<const Array*> arguments(selection.size() + results.size());
+  std::copy(arrays.begin(), arrays.end(), arguments.begin());
+  std::size_t count = selection.size();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    recording.node->saved.push_back({without_buffer(results[i])});
+    arguments[arrays.size() + i] = &results[i];
+    if (selection[arrays.size() + i] == '1') arguments[count++] = &results[i];
   }
 
-  std::shared_ptr<const BoundFunction> backward = backward_for(selection).function().bind(arguments.span());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) continue;
-    const std::vector<ResultPolicy>& policies = function_.options().results;
-    const bool is_overwritten = std::any_of(policies.begin(), policies.end(), [&](const ResultPolicy& policy) {
-      return policy.overwrites == static_cast<int>(i);
-    });
-    TapeNode::Saved& saved = node->saved[i];
-    saved.array = is_overwritten ? arrays[i]->copy() : *arrays[i];
+  recording.backward = backward_for(selection).function().bind(arguments.span().first(count));
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (!recording.backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) continue;
+    TapeNode::Saved& saved = recording.node->saved[i];
+    saved.array = overwrites(i) ? arrays[i]->copy() : *arrays[i];
     if (saved.array.buffer) saved.version = saved.array.buffer.version();
   }
-  return {std::move(node), std::move(backward), std::move(selection)};
 }
 
 void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
@@ -173,14 +237,20 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
   std::list<Array> copies;
   for (const ResultPolicy& policy : policies) {
     for (int i = 0; policy.overwrites >= 0 && i < static_cast<int>(inputs.size()); ++i) {
-      if (i != policy.overwrites && arrays[i]->buffer == arrays[policy.overwrites]->buffer) {
+      if (i != policy.overwrites && may_overlap(arrays[i]->buffer, arrays[policy.overwrites]->buffer)) {
         arrays[i] = &copies.emplace_back(arrays[i]->copy());
       }
     }
   }
   const std::shared_ptr<const BoundFunction> bound = function_.bind(arrays.span());
   Recording recording;
-  if (needed != 0 && records_gradients) recording = record(inputs, arrays.span(), *bound, needed);
+  if (needed != 0 && records_gradients) recording = record(inputs, *bound, needed);
+  if (recording.node && knows_result_layouts(*bound)) save_inputs(recording, arrays.span(), bound->result_layouts());
+  // Otherwise what backward reads is known only afterwards, when the first contents must still be there.
+  std::vector<Array> first_contents;
+  for (std::size_t i = 0; recording.node && !recording.backward && i < inputs.size(); ++i) {
+    first_contents.push_back(overwrites(i) ? arrays[i]->copy() : *arrays[i]);
+  }
 
   std::vector<Array> outputs = bound->result_layouts();
   if (long_call_wrapper && bound->footprint() > kLongCallBytes) {
@@ -191,6 +261,10 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
     long_call_wrapper([&] { bound->run(arrays.span(), outputs); });
   } else {
     bound->run(arrays.span(), outputs);
+  }
+  if (!first_contents.empty()) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) arrays[i] = &first_contents[i];
+    save_inputs(recording, arrays.span(), outputs);
   }
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -221,6 +295,7 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
     tensor.result_index = static_cast<int>(i);
     if (updated >= 0) tensor.history_version = ++tensor.array.buffer.recorded_version();
   }
+  if (recording.node && active_packer) pack_saved(*recording.node);
 }
 
 }  // namespace piragua

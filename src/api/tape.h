@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "api/tensor.h"
+#include "api/callbacks.h"
 #include "exec/function.h"
 
 namespace piragua {
@@ -31,7 +31,11 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
     std::shared_ptr<const BoundFunction> backward;
     std::string selection;
   };
-  Recording record(std::span<const Tensor> inputs, Inputs arrays, const BoundFunction& bound, std::uint64_t needed);
+  /// Makes the node and its edges; none if no gradient can reach an input.
+  Recording record(std::span<const Tensor> inputs, const BoundFunction& bound, std::uint64_t needed);
+  /// Binds the backward pass, and saves the inputs that it reads.
+  void save_inputs(Recording& recording, Inputs arrays, const std::vector<Array>& results);
+  bool overwrites(std::size_t input) const;
 
   std::string name_;
   Function function_;
@@ -59,6 +63,12 @@ struct TapeNode {
     Array array;
     std::uint32_t version = 0;
     Edge edge;
+    /// Stands in for the buffer, if a packer took that.
+    std::function<Tensor()> unpack;
+  };
+  struct Custom {
+    std::string name;
+    CustomBackward backward;
   };
 
   TapeNode() = default;
@@ -66,7 +76,11 @@ struct TapeNode {
   TapeNode& operator=(const TapeNode&) = delete;
   ~TapeNode();
 
+  const std::string& name() const { return custom ? custom->name : function->name(); }
+
+  /// One of these two is set.
   std::shared_ptr<EagerFunction> function;
+  std::unique_ptr<Custom> custom;
   /// The inputs, and then the results.
   std::vector<Saved> saved;
   std::size_t input_count = 0;
@@ -75,6 +89,8 @@ struct TapeNode {
   /// A backward pass has let go of buffers that another would need.
   bool is_spent = false;
   std::vector<std::weak_ptr<TensorData>> retained;
+  /// By result; it ends after the last that has any.
+  std::vector<std::shared_ptr<GradientHooks>> hooks;
 };
 
 }  // namespace piragua

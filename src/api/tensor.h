@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,6 +18,9 @@ struct TensorData;
 using Tensor = std::shared_ptr<TensorData>;
 using Tensors = std::vector<Tensor>;
 
+/// Each sees a tensor's gradient once it is complete, in the order of the keys, and gives null or one to take its place.
+using GradientHooks = std::map<std::uint64_t, std::function<Tensor(const Tensor&)>>;
+
 struct TensorData {
   explicit TensorData(Array elements)
       : array(std::move(elements)), history_version(array.buffer ? array.buffer.recorded_version() : 0) {}
@@ -31,6 +36,8 @@ struct TensorData {
   /// A saved copy of a leaf sends its gradient on to that leaf.
   Tensor stands_for;
   Tensor grad;
+  /// A leaf's; those of other tensors are in their node.
+  std::shared_ptr<GradientHooks> hooks;
   std::string name;
 };
 

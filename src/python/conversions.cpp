@@ -1,4 +1,4 @@
-// Dtypes, numbers and NumPy arrays.
+// Dtypes, numbers, NumPy arrays and DLPack.
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
@@ -35,12 +35,35 @@ std::optional<DType> dtype_of_format(std::string_view code, Py_ssize_t bytes) {
   return code == "?" ? std::optional(DType::kBool) : std::nullopt;
 }
 
-nb::dlpack::dtype numpy_dtype(DType dtype) {
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
   using Code = nb::dlpack::dtype_code;
   Code code = is_complex(dtype) ? Code::Complex : is_float(dtype) ? Code::Float : Code::Int;
-  if (dtype == DType::kUInt8 || dtype == DType::kBFloat16) code = Code::UInt;
+  if (dtype == DType::kUInt8) code = Code::UInt;
+  if (dtype == DType::kBFloat16) code = Code::Bfloat;
   if (dtype == DType::kBool) code = Code::Bool;
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+nb::dlpack::dtype numpy_dtype(DType dtype) {
+  return dtype == DType::kBFloat16 ? nb::dtype<std::uint16_t>() : dlpack_dtype(dtype);
+}
+
+DType dtype_of_dlpack(nb::dlpack::dtype given) {
+  for (int code = 0; code < kDTypeCount; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    if (given == dlpack_dtype(dtype) || given == numpy_dtype(dtype)) return dtype;
+  }
+  fail(ErrorKind::kType, "tensors cannot hold elements of DLPack's type code {} with {} bits", given.code, given.bits);
+}
+
+/// An object of another library's that keeps the array's buffer alive.
+template <class Library>
+nb::object exported(Array array, nb::dlpack::dtype dtype) {
+  auto* owned = new Array(std::move(array));
+  const nb::capsule owner(owned, [](void* pointer) noexcept { delete static_cast<Array*>(pointer); });
+  std::array<std::size_t, kMaxRank> shape{};
+  std::copy(owned->shape.begin(), owned->shape.end(), shape.begin());
+  return nb::ndarray<Library>(owned->data(), owned->rank(), shape.data(), owner, owned->strides.begin(), dtype).cast();
 }
 
 }  // namespace
@@ -121,12 +144,34 @@ Array to_array(nb::handle array) {
 }
 
 nb::object to_numpy(Array array) {
-  auto* owned = new Array(array.buffer.is_shared() || !array.is_row_major() ? array.copy() : std::move(array));
-  const nb::capsule owner(owned, [](void* pointer) noexcept { delete static_cast<Array*>(pointer); });
-  std::array<std::size_t, kMaxRank> shape{};
-  std::copy(owned->shape.begin(), owned->shape.end(), shape.begin());
-  return nb::ndarray<nb::numpy>(owned->data(), owned->rank(), shape.data(), owner, nullptr, numpy_dtype(owned->dtype))
-      .cast();
+  if (array.buffer.is_shared() || !array.is_row_major()) array = array.copy();
+  const nb::dlpack::dtype dtype = numpy_dtype(array.dtype);
+  return exported<nb::numpy>(std::move(array), dtype);
+}
+
+nb::object to_dlpack(const Array& array) { return exported<nb::array_api>(array, dlpack_dtype(array.dtype)); }
+
+Array from_dlpack(nb::handle source) {
+  using Foreign = nb::ndarray<nb::ro, nb::device::cpu>;
+  auto foreign = std::make_unique<Foreign>();
+  nb::ndarray<nb::device::cpu> writable;
+  if (nb::try_cast(source, writable, false)) {
+    *foreign = Foreign(writable);
+  } else if (!nb::try_cast(source, *foreign, false)) {
+    fail(ErrorKind::kType, "expected an array in the host's memory, or a DLPack capsule that is not yet used, not {}",
+         class_name(source));
+  }
+  Array array{.dtype = dtype_of_dlpack(foreign->dtype())};
+  char* data = static_cast<char*>(const_cast<void*>(foreign->data()));
+  bool can_share = writable.is_valid() && foreign->size() > 0 &&
+                   reinterpret_cast<std::uintptr_t>(data) % size_of(real_dtype(array.dtype)) == 0;
+  for (std::size_t axis = 0; axis < foreign->ndim(); ++axis) {
+    array.shape.push_back(static_cast<std::int64_t>(foreign->shape(axis)));
+    array.strides.push_back(foreign->stride(axis));
+    can_share &= foreign->stride(axis) >= 0;
+  }
+  array.buffer = Buffer::borrow(data, foreign.release(), [](void* owner) { delete static_cast<Foreign*>(owner); });
+  return can_share ? array : array.copy();
 }
 
 void bind_dtypes(nb::module_& module) {

@@ -126,6 +126,7 @@ NB_MODULE(_core, module) {
   nanobind::register_exception_translator(python::translate);
   python::bind_dtypes(module);
   python::bind_tensor(module);
+  python::bind_autograd(module);
   python::bind_program(module);
   python::bind_ops(module);
   python::bind_executor(module);

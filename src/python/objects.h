@@ -29,6 +29,9 @@ struct PyValue {
 const Tensor* as_tensor(nb::handle object);
 const PyValue* as_value(nb::handle object);
 
+/// Raises TypeError for anything else; None may stand for null.
+Tensor to_tensor(nb::handle object, bool allows_none = false);
+
 /// None for null.
 nb::object wrap(Tensor tensor);
 /// The one object for a value of `program`.
@@ -45,6 +48,11 @@ Location user_location();
 Array to_array(nb::handle array);
 /// Shares the buffer if nothing else does and it is row-major.
 nb::object to_numpy(Array array);
+/// An object with `__dlpack__`, which shares the array's memory.
+nb::object to_dlpack(const Array& array);
+/// From a capsule, or an object that has `__dlpack__` or the buffer protocol. Shares the memory if it is writable and
+/// aligned, and no stride is negative.
+Array from_dlpack(nb::handle source);
 DType to_dtype(nb::handle dtype);
 /// Python and NumPy numbers.
 std::optional<Scalar> to_scalar(nb::handle object);
@@ -60,6 +68,7 @@ const PyType_Slot* operator_slots();
 void bind_dtypes(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_autograd(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_executor(nb::module_& module);
 

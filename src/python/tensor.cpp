@@ -7,26 +7,40 @@ namespace {
 
 PyTypeObject* tensor_type = nullptr;
 
-nb::list to_list(const Dims& dims) {
-  nb::list list;
+PyTypeObject* size_type = nullptr;
+
+nb::list to_list(const Dims& dims, PyTypeObject* type = &PyList_Type) {
+  auto list = nb::steal<nb::list>(PyType_GenericNew(type, nullptr, nullptr));
+  if (!list.is_valid()) throw nb::python_error();
   for (const std::int64_t size : dims) list.append(size);
   return list;
 }
 
-Tensors to_tensors(const nb::sequence& objects, bool allows_none = false) {
-  Tensors tensors;
-  for (const nb::handle object : objects) {
-    const Tensor* tensor = as_tensor(object);
-    if (!tensor && !(allows_none && object.is_none())) {
-      fail(ErrorKind::kType, "expected a Tensor, not {}", class_name(object));
-    }
-    tensors.push_back(tensor ? *tensor : nullptr);
-  }
-  return tensors;
+/// A slice of a shape is a shape. It is a slot, since a Python method would slow every `x.shape[0]`.
+PyObject* subscript_size(PyObject* self, PyObject* key) {
+  nb::object item = nb::steal(PyList_Type.tp_as_mapping->mp_subscript(self, key));
+  if (!item.is_valid() || !PySlice_Check(key)) return item.release().ptr();
+  nb::object part = nb::steal(PyType_GenericNew(size_type, nullptr, nullptr));
+  return part.is_valid() && PyList_SetSlice(part.ptr(), 0, 0, item.ptr()) == 0 ? part.release().ptr() : nullptr;
+}
+
+void bind_size(nb::module_& module) {
+  static std::array<PyType_Slot, 2> slots = {
+      {{Py_mp_subscript, reinterpret_cast<void*>(subscript_size)}, {0, nullptr}}};
+  static PyType_Spec spec = {"piragua._core.Size", 0, 0, Py_TPFLAGS_DEFAULT, slots.data()};
+  PyObject* type = PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(&PyList_Type));
+  if (!type) throw nb::python_error();
+  size_type = reinterpret_cast<PyTypeObject*>(type);
+  module.attr("Size") = nb::handle(type);
+}
+
+void rebind(TensorData& tensor, Array array) {
+  tensor.array = std::move(array);
+  tensor.history_version = tensor.array.buffer.recorded_version();
 }
 
 void set_grad(PyTensor& self, nb::handle gradient) {
-  const Tensor given = to_tensors(nb::borrow<nb::sequence>(nb::make_tuple(gradient)), true)[0];
+  const Tensor given = to_tensor(gradient, true);
   require(!given || given->array.shape == self.tensor->array.shape, "a gradient must have its tensor's shape, {}",
           to_string(to_shape(self.tensor->array.shape)));
   require(!given || given->array.dtype == self.tensor->array.dtype, "a gradient must have its tensor's dtype, {}",
@@ -42,6 +56,12 @@ const Tensor* as_tensor(nb::handle object) {
              : nullptr;
 }
 
+Tensor to_tensor(nb::handle object, bool allows_none) {
+  if (const Tensor* tensor = as_tensor(object)) return *tensor;
+  if (!allows_none || !object.is_none()) fail(ErrorKind::kType, "expected a Tensor, not {}", class_name(object));
+  return nullptr;
+}
+
 nb::object wrap(Tensor tensor) {
   if (!tensor) return nb::none();
   nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(tensor_type));
@@ -51,6 +71,7 @@ nb::object wrap(Tensor tensor) {
 }
 
 void bind_tensor(nb::module_& module) {
+  bind_size(module);
   nb::class_<PyTensor> type(module, "Tensor", nb::dynamic_attr(), nb::is_weak_referenceable(),
                             nb::type_slots(operator_slots()));
   tensor_type = reinterpret_cast<PyTypeObject*>(type.ptr());
@@ -59,8 +80,10 @@ void bind_tensor(nb::module_& module) {
              const Tensor* tensor = as_tensor(source);
              new (self) PyTensor{make_tensor(tensor ? (*tensor)->array : to_array(source))};
            })
-      .def_prop_ro("shape", [](const PyTensor& self) { return to_list(self.tensor->array.shape); })
+      .def_prop_ro("shape", [](const PyTensor& self) { return to_list(self.tensor->array.shape, size_type); })
       .def_prop_ro("strides", [](const PyTensor& self) { return to_list(self.tensor->array.strides); })
+      .def_prop_ro("offset",
+                   [](const PyTensor& self) { return self.tensor->array.offset * size_of(self.tensor->array.dtype); })
       .def_prop_ro("dtype", [](const PyTensor& self) { return self.tensor->array.dtype; })
       .def_prop_ro("ndim", [](const PyTensor& self) { return self.tensor->array.rank(); })
       .def_prop_ro("size", [](const PyTensor& self) { return self.tensor->array.numel(); })
@@ -80,27 +103,27 @@ void bind_tensor(nb::module_& module) {
           nb::for_setter(nb::arg("gradient").none()))
       .def("numpy", [](const PyTensor& self) { return to_numpy(self.tensor->array); })
       .def("data_ptr", [](const PyTensor& self) { return reinterpret_cast<std::uintptr_t>(self.tensor->array.data()); })
+      .def("is_contiguous", [](const PyTensor& self) { return self.tensor->array.is_row_major(); })
+      .def("detach", [](const PyTensor& self) { return wrap(make_tensor(self.tensor->array)); })
+      .def("_take_history",
+           [](PyTensor& self, const PyTensor& source) {
+             self.tensor->stop_gradient = source.tensor->stop_gradient;
+             self.tensor->node = source.tensor->node;
+             self.tensor->result_index = source.tensor->result_index;
+             self.tensor->history_version = source.tensor->history_version;
+           })
+      .def("_make_row_major", [](PyTensor& self) { rebind(*self.tensor, self.tensor->array.copy()); })
+      .def("_is_shared_buffer_with",
+           [](const PyTensor& self, const PyTensor& other) {
+             return self.tensor->array.buffer == other.tensor->array.buffer;
+           })
+      .def("_is_borrowed", [](const PyTensor& self) { return self.tensor->array.buffer.is_borrowed(); })
       .def("retain_grads", [](const PyTensor& self) { retain_grad(self.tensor); })
-      .def("_rebind", [](PyTensor& self, const PyTensor& source) {
-        self.tensor->array = source.tensor->array;
-        self.tensor->history_version = self.tensor->array.buffer.recorded_version();
-      });
+      .def("_rebind", [](PyTensor& self, const PyTensor& source) { rebind(*self.tensor, source.tensor->array); });
 
   module.def("from_numpy", [](nb::handle array) { return wrap(make_tensor(to_array(array))); });
-  module.def("is_grad_enabled", is_grad_enabled);
-  module.def("set_grad_enabled", set_grad_enabled);
-  module.def("backward", [](const nb::sequence& tensors, const nb::sequence& cotangents, bool retain_graph) {
-    backward(to_tensors(tensors), to_tensors(cotangents, true), retain_graph);
-  });
-  module.def("grad", [](const nb::sequence& outputs, const nb::sequence& cotangents, const nb::sequence& inputs,
-                        const nb::sequence& blocked, bool retain_graph, bool create_graph) {
-    nb::list gradients;
-    for (Tensor& gradient : grad(to_tensors(outputs), to_tensors(cotangents, true), to_tensors(inputs),
-                                 to_tensors(blocked), retain_graph, create_graph)) {
-      gradients.append(wrap(std::move(gradient)));
-    }
-    return gradients;
-  });
+  module.def("from_dlpack", [](nb::handle source) { return wrap(make_tensor(from_dlpack(source))); });
+  module.def("to_dlpack", [](const PyTensor& self) { return to_dlpack(self.tensor->array); });
 }
 
 }  // namespace piragua::python

@@ -17,6 +17,7 @@ namespace piragua {
 namespace {
 
 using Header = Buffer::Header;
+static_assert(sizeof(Header) <= kBufferAlignment);
 
 // Four size classes for each power of two, so at most a quarter is wasted.
 constexpr int kClassCount = 4 * 64;
@@ -57,7 +58,7 @@ class Allocator {
     }
     if (!block) return nullptr;
     peak_ = std::max(peak_, add_in_use(bytes));
-    return new (block) Header{.size_class = size_class};
+    return new (block) Header{.size_class = size_class, .data = static_cast<char*>(block) + kBufferAlignment};
   }
 
   void give_back(Header* header) {
@@ -125,6 +126,16 @@ Buffer::Buffer(std::int64_t bytes) {
   }
 }
 
-void Buffer::release(Header* header) { allocator().give_back(header); }
+Buffer Buffer::borrow(char* data, void* owner, void (*give_back)(void*)) {
+  Buffer buffer;
+  buffer.header_ = new Header{.data = data, .owner = owner, .give_back = give_back};
+  return buffer;
+}
+
+void Buffer::release(Header* header) {
+  if (!header->give_back) return allocator().give_back(header);
+  header->give_back(header->owner);
+  delete header;
+}
 
 }  // namespace piragua

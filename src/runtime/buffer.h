@@ -9,12 +9,14 @@ namespace piragua {
 
 inline constexpr std::size_t kBufferAlignment = 64;
 
-/// A shared handle on aligned, uninitialised memory from the caching allocator.
+/// A shared handle on aligned, uninitialised memory from the caching allocator, or on memory that another library owns.
 class Buffer {
  public:
   Buffer() = default;
   /// Raises MemoryError if the bytes cannot be had.
   explicit Buffer(std::int64_t bytes);
+  /// `give_back(owner)` is called when the last handle goes, on whichever thread that is.
+  static Buffer borrow(char* data, void* owner, void (*give_back)(void*));
   Buffer(const Buffer& other) : header_(other.header_) {
     if (header_) header_->references.fetch_add(1, std::memory_order_relaxed);
   }
@@ -29,8 +31,10 @@ class Buffer {
 
   explicit operator bool() const { return header_ != nullptr; }
   bool operator==(const Buffer&) const = default;
-  char* data() const { return reinterpret_cast<char*>(header_) + kBufferAlignment; }
-  bool is_shared() const { return header_->references.load(std::memory_order_acquire) > 1; }
+  char* data() const { return header_->data; }
+  /// A borrowed buffer may overlap any other.
+  bool is_borrowed() const { return header_->give_back != nullptr; }
+  bool is_shared() const { return header_->references.load(std::memory_order_acquire) > 1 || is_borrowed(); }
 
   /// Counts the in-place writes, so that backward can tell that what it saved has changed.
   std::uint32_t& version() const { return header_->version; }
@@ -43,6 +47,9 @@ class Buffer {
     std::uint32_t recorded_version = 0;
     int size_class = 0;
     Header* next_free = nullptr;
+    char* data = nullptr;
+    void* owner = nullptr;
+    void (*give_back)(void*) = nullptr;
   };
 
  private:

@@ -1,4 +1,4 @@
-"""The methods of eager tensors: their contents as Python sees them, gradients and copies."""
+"""The methods of eager tensors: their contents as Python sees them, and copies."""
 
 import copy
 import itertools
@@ -8,13 +8,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from piragua import _C_ops, _core, tensor
+from piragua import _core
 from piragua._core import DataType, Tensor
 from piragua._methods.printing import format_tensor
 from piragua._methods.shared import name_with_default
-from piragua.autograd.backward_mode import backward
-from piragua.autograd.grad_mode import no_grad
-from piragua.device import Place, to_place
 from piragua.framework.parameter import Parameter
 from piragua.framework.patching import extends
 from piragua.utils import unique_name
@@ -39,7 +36,7 @@ def _numbers(source: Tensor) -> npt.NDArray[Any]:
 
 
 def _only_element(source: Tensor, target: str) -> Any:
-    if source.size != 1:
+    if source._numel() != 1:
         raise AssertionError(f"only a tensor of one element converts to {target}, but the shape is {source.shape}")
     return _numbers(source).item()
 
@@ -69,7 +66,7 @@ def as_stored_tensor(value: Any, target: Any) -> Tensor:
 class _TensorMethods:
     def item(self: Any, *args: int) -> Any:
         """One element as a Python number: the only one, the one at a flat index, or the one at these indices."""
-        if not args and self.size != 1:
+        if not args and self._numel() != 1:
             raise ValueError(f"item() without indices needs a tensor of one element, but the shape is {self.shape}")
         numbers: Any = _numbers(self)
         try:
@@ -101,7 +98,7 @@ class _TensorMethods:
 
     def __index__(self: Any) -> int:
         # Callers that probe for an integer, NumPy among them, take only a TypeError for a no.
-        if self.size != 1 or not isinstance(element := _numbers(self).item(), int):
+        if self._numel() != 1 or not isinstance(element := _numbers(self).item(), int):
             raise TypeError(f"only one integer serves as an index, not shape {self.shape} of {self.dtype}")
         return int(element)
 
@@ -119,50 +116,11 @@ class _TensorMethods:
     __str__ = __repr__
 
     def __format__(self: Any, spec: str) -> str:
-        if self.ndim == 0 or (spec and self.size == 1):
+        if self.ndim == 0 or (spec and self._numel() == 1):
             return format(self.item(), spec)
         if spec:
             raise TypeError(f"the format {spec!r} needs a tensor of one element, but the shape is {self.shape}")
         return str(self)
-
-    def detach(self: Any) -> Tensor:
-        """A tensor with the same storage, which stops gradients."""
-        return Tensor(self)
-
-    def to(self: Any, *args: Any, device: Any = None, dtype: Any = None, blocking: bool | None = None) -> Tensor:
-        """Converts to a dtype, a device, or those of another tensor. Every copy is finished on return."""
-        for target in args:
-            if isinstance(target, Tensor):
-                dtype = target.dtype
-            elif isinstance(target, Place) or (isinstance(target, str) and "pu" in target.lower()):
-                device = target
-            elif not isinstance(target, bool | None):
-                dtype = target
-        to_place(device)
-        return self if dtype is None else self.astype(dtype)
-
-    def set_value(self: Any, value: Any) -> None:
-        """Overwrites the contents, unseen by gradients. The shape and the dtype must stay."""
-        with no_grad():
-            _C_ops.assign_out_(as_stored_tensor(value, self), self)
-
-    def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
-        """Adds the gradient of this tensor, weighted by `grad_tensor` or by ones, to the `grad` of each leaf."""
-        if grad_tensor is None:
-            _core.backward((self,), (None,), bool(retain_graph))
-        else:
-            backward(self, [grad_tensor], retain_graph)
-
-    def gradient(self: Any) -> npt.NDArray[Any] | None:
-        """`grad` as a NumPy array."""
-        return None if self.grad is None else self.grad.numpy()
-
-    def clear_gradient(self: Any, set_to_zero: bool = True) -> None:
-        """Replaces `grad`, if there is one, by zeros or by None."""
-        if self.grad is not None:
-            self.grad = tensor.zeros_like(Tensor(self)) if set_to_zero else None
-
-    clear_grad = clear_gradient
 
     def __reduce_ex__(self: Any, protocol: Any) -> tuple[Any, ...]:
         arguments = (type(self), self.numpy(), self.name, self.stop_gradient, self.persistable)

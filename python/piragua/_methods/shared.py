@@ -4,11 +4,25 @@ from collections.abc import Callable
 from typing import Any
 
 from piragua import _core, tensor
-from piragua._core import Tensor, Value
-from piragua.device import CPUPlace, Place
-from piragua.framework.dtype import numpy_dtype
+from piragua._core import DataType, Tensor, Value
+from piragua.device import CPUPlace, CUDAPlace, Device, Place, to_place
+from piragua.framework.dtype import VarDesc, dtype_name, numpy_dtype
 from piragua.framework.patching import extends
 from piragua.tensor import indexing
+from piragua.tensor._arguments import deliver_new
+
+_DTYPES = {dtype_name(dtype): dtype for dtype in DataType}
+_SECOND_NAMES = {
+    "char": "int8",
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
+}
 
 
 def _add_tensor_functions(cls: Any) -> None:
@@ -21,6 +35,34 @@ def _add_tensor_functions(cls: Any) -> None:
     cls.__array_priority__ = 100
 
 
+def _add_conversion(name: str, dtype: DataType) -> None:
+    def convert(self: Any) -> Any:
+        return self.astype(dtype)
+
+    convert.__name__, convert.__doc__ = name, f"`astype({dtype})`."
+    setattr(Tensor, name, convert)
+    setattr(Value, name, convert)
+
+
+def _require_bool(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(f"requires_grad must be a bool, not {type(value).__name__}")
+    return value
+
+
+def _beside(operand: Any, other: Any) -> Any:
+    if not isinstance(other, int | Tensor | Value):
+        raise TypeError(f"a shift takes integers and tensors of them, not {type(other).__name__}")
+    return tensor.full([], other, operand.dtype) if isinstance(other, int) else other
+
+
+def _sizes_given(loose: tuple[Any, ...], size: Any) -> Any:
+    """`new_zeros(2, 3)` stands for `new_zeros([2, 3])`."""
+    if bool(loose) == (size is not None):
+        raise TypeError("give the sizes once, by position or as size=")
+    return size if not loose else loose[0] if len(loose) == 1 else loose
+
+
 def name_with_default(cls: Any, make_name: Callable[[Any], str]) -> None:
     """Makes `name` fall back on `make_name`, for the core leaves it empty until it is set."""
     stored = cls.name
@@ -29,6 +71,8 @@ def name_with_default(cls: Any, make_name: Callable[[Any], str]) -> None:
 
 _add_tensor_functions(Tensor)
 _add_tensor_functions(Value)
+for _name in (*_DTYPES, *_SECOND_NAMES):
+    _add_conversion(_name, _DTYPES[_SECOND_NAMES.get(_name, _name)])
 
 
 @extends(Tensor, Value)
@@ -37,6 +81,81 @@ class _SharedMethods:
         """The same object if it has that dtype already, else a converted copy."""
         dtype = _core.to_dtype(dtype)
         return self if dtype == self.dtype else tensor.cast(self, dtype)
+
+    def byte(self: Any) -> Any:
+        """`astype(uint8)`, with numbers out of range wrapping round."""
+        is_inexact = tensor.is_floating_point(self) or tensor.is_complex(self)
+        return (self.astype(DataType.INT64) if is_inexact else self).astype(DataType.UINT8)
+
+    uint8 = byte
+
+    def type_as(self: Any, other: Any) -> Any:
+        return self.astype(other.dtype)
+
+    def to(
+        self: Any,
+        *args: Any,
+        device: Any = None,
+        dtype: Any = None,
+        other: Any = None,
+        blocking: bool | None = None,
+        non_blocking: bool = False,
+        copy: bool = False,
+    ) -> Any:
+        """Converts to a dtype, a device, or those of another tensor. Every copy is finished on return."""
+        for target in (*args, other):
+            if isinstance(target, Tensor | Value):
+                dtype = target.dtype
+            elif isinstance(target, Place) or (isinstance(target, str) and target.lower() not in _DTYPES):
+                device = target
+            elif not isinstance(target, bool | None):
+                dtype = target.lower() if isinstance(target, str) else target
+        to_place(device)
+        result = self if dtype is None else self.astype(dtype)
+        return self.clone() if copy and result is self else result
+
+    def new_full(
+        self: Any,
+        size: Any,
+        fill_value: Any,
+        *,
+        dtype: Any = None,
+        device: Any = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
+    ) -> Any:
+        """A tensor with one value throughout, by default of this one's dtype."""
+        result = tensor.full(size, fill_value, self.dtype if dtype is None else dtype)
+        return deliver_new(result, None, device, requires_grad, pin_memory)
+
+    def new_zeros(self: Any, *sizes: Any, size: Any = None, **options: Any) -> Any:
+        """`new_full` of 0."""
+        return self.new_full(_sizes_given(sizes, size), 0, **options)
+
+    def new_ones(self: Any, *sizes: Any, size: Any = None, **options: Any) -> Any:
+        """`new_full` of 1."""
+        return self.new_full(_sizes_given(sizes, size), 1, **options)
+
+    new_empty = new_zeros
+
+    @property
+    def requires_grad(self: Any) -> bool:
+        """The opposite of `stop_gradient`."""
+        return not self.stop_gradient
+
+    @requires_grad.setter
+    def requires_grad(self: Any, value: bool) -> None:
+        self.stop_gradient = not _require_bool(value)
+
+    def requires_grad_(self: Any, requires_grad: bool = True) -> Any:
+        self.requires_grad = requires_grad
+        return self
+
+    def apply(self: Any, func: Callable[[Any], Any]) -> Any:
+        """`func(self)`, for a tensor that stops gradients."""
+        if not self.stop_gradient:
+            raise RuntimeError("apply is for tensors that stop gradients; call the function directly instead")
+        return func(self)
 
     def clone(self: Any) -> Any:
         """A copy that gradients flow through."""
@@ -51,6 +170,21 @@ class _SharedMethods:
         """Bytes for each element."""
         return numpy_dtype(self.dtype).itemsize
 
+    itemsize = property(element_size)
+
+    def stride(self: Any, dim: int | None = None) -> Any:
+        """The steps between neighbours in memory, in elements: along each axis, or along one."""
+        if dim is not None and not -self.ndim <= dim < self.ndim:
+            raise ValueError(f"stride: a tensor of shape {self.shape} has no axis {dim}")
+        return self.strides if dim is None else self.strides[dim]
+
+    @property
+    def mT(self: Any) -> Any:
+        """The last two axes swapped."""
+        if self.ndim < 2:
+            raise ValueError(f"mT needs at least two axes, but the shape is {self.shape}")
+        return tensor.transpose(self, [*range(self.ndim - 2), self.ndim - 1, self.ndim - 2])
+
     @property
     def T(self: Any) -> Any:
         """All axes in reverse order."""
@@ -63,5 +197,50 @@ class _SharedMethods:
     def cpu(self: Any) -> Any:
         return self
 
+    def cuda(self: Any, device_id: int | None = None, blocking: bool = True) -> Any:
+        """A copy on a GPU, which this build lacks."""
+        return self.to(CUDAPlace(device_id or 0))
+
+    def pin_memory(self: Any, blocking: bool = True) -> Any:
+        """A copy that a GPU can reach, which this build lacks."""
+        return deliver_new(self, None, None, False, pin_memory=True)
+
+    @property
+    def device(self: Any) -> Device:
+        return Device()
+
+    def get_device(self: Any) -> int:
+        """The device's number; -1 for the CPU."""
+        return -1
+
+    @property
+    def is_cuda(self: Any) -> bool:
+        return self.place.is_gpu_place()
+
+    @property
+    def type(self: Any) -> Any:
+        """The kind of storage; every tensor here is dense."""
+        return VarDesc.VarType.DENSE_TENSOR
+
+    def is_dense(self: Any) -> bool:
+        return True
+
+    def is_sparse(self: Any) -> bool:
+        return False
+
+    is_sparse_coo = is_sparse_csr = is_selected_rows = is_dist = is_sparse
+
     def __pos__(self: Any) -> Any:
         return self
+
+    def __lshift__(self: Any, other: Any) -> Any:
+        return tensor.bitwise_left_shift(self, _beside(self, other))
+
+    def __rshift__(self: Any, other: Any) -> Any:
+        return tensor.bitwise_right_shift(self, _beside(self, other))
+
+    def __rlshift__(self: Any, other: Any) -> Any:
+        return _beside(self, other) << self
+
+    def __rrshift__(self: Any, other: Any) -> Any:
+        return _beside(self, other) >> self

@@ -1,5 +1,6 @@
 """The methods of the values of static programs."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -113,6 +114,19 @@ class _ValueMethods:
         """A copy that stops gradients."""
         with no_grad():
             return tensor.assign(self)
+
+    def contiguous(self: Any) -> Any:
+        """The Value itself: the compiler chooses how it is stored."""
+        return self
+
+    def is_contiguous(self: Any) -> bool:
+        return True
+
+    @property
+    def strides(self: Any) -> list[int]:
+        """Those of row-major storage; -1 where a later size is unknown."""
+        later = (self.shape[axis + 1 :] for axis in range(self.ndim))
+        return [-1 if -1 in sizes else math.prod(sizes) for sizes in later]
 
     def get_value(self: Any, scope: Scope | None = None) -> Tensor:
         """A copy of what the scope holds for this persistable value."""

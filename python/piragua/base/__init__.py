@@ -4,7 +4,7 @@ from piragua._core import Program, Scope
 from piragua._core import Value as Variable
 from piragua._missing import missing_name_hook
 from piragua.autograd.ir_backward import gradients
-from piragua.base import backward, core, dygraph, executor, framework, unique_name
+from piragua.base import backward, core, data_feeder, dygraph, executor, framework, param_attr, unique_name
 from piragua.device import CPUPlace, CUDAPlace, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu
 from piragua.framework import ParamAttr, in_dygraph_mode
 from piragua.framework.mode import (
@@ -26,6 +26,7 @@ __all__ = [
     "Variable",
     "backward",
     "core",
+    "data_feeder",
     "default_main_program",
     "default_startup_program",
     "dygraph",
@@ -39,6 +40,7 @@ __all__ = [
     "is_compiled_with_cuda",
     "is_compiled_with_rocm",
     "is_compiled_with_xpu",
+    "param_attr",
     "program_guard",
     "scope_guard",
     "unique_name",

@@ -1,11 +1,16 @@
 """What programs take from Paddle's compiled core."""
 
-from piragua._core import DataType, Scope
+from types import SimpleNamespace
+
+from piragua._core import DataType, Scope, Size, Tensor
 from piragua._missing import missing_name_hook
 from piragua.device import (
     CPUPlace,
+    CUDAPinnedPlace,
     CUDAPlace,
+    CustomPlace,
     Place,
+    XPUPlace,
     is_compiled_with_cinn,
     is_compiled_with_cuda,
     is_compiled_with_custom_device,
@@ -13,13 +18,22 @@ from piragua.device import (
     is_compiled_with_rocm,
     is_compiled_with_xpu,
 )
+from piragua.framework.dtype import VarDesc
+
+eager = SimpleNamespace(Tensor=Tensor)
 
 __all__ = [
     "CPUPlace",
+    "CUDAPinnedPlace",
     "CUDAPlace",
+    "CustomPlace",
     "DataType",
     "Place",
     "Scope",
+    "Size",
+    "VarDesc",
+    "XPUPlace",
+    "eager",
     "is_compiled_with_cinn",
     "is_compiled_with_cuda",
     "is_compiled_with_custom_device",

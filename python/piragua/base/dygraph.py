@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from piragua._missing import missing_name_hook
+from piragua.autograd.grad_mode import no_grad as no_grad
 from piragua.device import to_place
 from piragua.framework.mode import mode_guard
 

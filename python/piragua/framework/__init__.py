@@ -1,5 +1,8 @@
 """What both modes stand on: dtypes, the mode switch, parameters and the random generator."""
 
+import importlib
+from typing import Any
+
 from piragua._missing import missing_name_hook
 from piragua.device import CPUPlace, CUDAPlace
 from piragua.framework.dtype import get_default_dtype, set_default_dtype
@@ -24,4 +27,8 @@ __all__ = [
     "set_default_dtype",
     "use_pir_api",
 ]
-__getattr__ = missing_name_hook(__name__)
+
+
+def __getattr__(name: str) -> Any:
+    # `base` is built on this package, so its `core` cannot be imported above.
+    return importlib.import_module("piragua.base.core") if name == "core" else missing_name_hook(__name__)(name)

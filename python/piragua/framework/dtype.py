@@ -1,5 +1,6 @@
 """Element types: their names, their NumPy counterparts and the default."""
 
+import enum
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,16 @@ _PADDLE_CODES = {
     "FLOAT16": 15,
     "BFLOAT16": 16,
 }
+
+
+class VarDesc:
+    """The older names of dtypes, which are the dtypes themselves, and of kinds of storage."""
+
+    class VarType:
+        BOOL, UINT8, INT8, INT16, INT32, INT64, FP16, BF16, FP32, FP64, COMPLEX64, COMPLEX128 = DataType
+        DENSE_TENSOR, SELECTED_ROWS, DENSE_TENSOR_ARRAY = enum.Enum(
+            "VarType", "DENSE_TENSOR SELECTED_ROWS DENSE_TENSOR_ARRAY"
+        )
 
 
 def dtype_name(dtype: DataType) -> str:

@@ -1,7 +1,8 @@
 """Eager or static mode, and the programs that static mode builds."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from piragua import _core
@@ -51,6 +52,25 @@ def require_static_mode(function: str) -> None:
 def require_dynamic_mode(function: str) -> None:
     if not in_dynamic_mode():
         raise AssertionError(f"{function} works in eager mode only; call paddle.disable_static() first")
+
+
+def dygraph_only(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a function refuse to run in static mode."""
+
+    @functools.wraps(function)
+    def checking(*args: Any, **kwargs: Any) -> Any:
+        require_dynamic_mode(function.__name__)
+        return function(*args, **kwargs)
+
+    return checking
+
+
+@contextlib.contextmanager
+def name_scope(prefix: str | None = None) -> Iterator[None]:
+    """Paddle labels the ops inside the `with` block for its viewers. Ops here carry their source lines instead."""
+    if in_pir_mode() and not prefix:
+        raise AssertionError("name_scope needs a prefix")
+    yield
 
 
 def default_main_program() -> Program:

@@ -1,8 +1,10 @@
 """Parameters: eager ones are tensors, static ones are values that a program reads from the scope."""
 
+from collections.abc import Callable
 from typing import Any
 
-from piragua import _core
+from piragua import _C_ops, _core
+from piragua.framework.mode import require_dynamic_mode
 from piragua.framework.param_attr import ParamAttr
 from piragua.utils import unique_name
 
@@ -18,11 +20,29 @@ def apply_param_attr(parameter: Any, attr: ParamAttr) -> None:
     parameter.need_clip = attr.need_clip
 
 
+class LazyGuard:
+    """A parameter that is made inside the `with` block takes no memory, and holds zeros, until its `initialize()`."""
+
+    depth = 0
+
+    def __enter__(self) -> None:
+        require_dynamic_mode("LazyGuard")
+        LazyGuard.depth += 1
+
+    def __exit__(self, *exception: object) -> None:
+        LazyGuard.depth -= 1
+
+
 class Parameter(_core.Tensor):
     """A tensor that a layer owns and an optimizer updates. It shares the storage of `data`."""
 
-    def __init__(self, data: _core.Tensor, requires_grad: bool = True, *, name: str | None = None) -> None:
-        super().__init__(data)
+    is_distributed = False
+    _init_func: Callable[..., Any] | None = None
+
+    def __init__(
+        self, data: _core.Tensor | None = None, requires_grad: bool = True, *, name: str | None = None
+    ) -> None:
+        super().__init__(_C_ops.full([0], 0) if data is None else data)
         self.name = name or unique_name.generate("_eager_param_base")
         self.persistable = True
         apply_param_attr(self, ParamAttr(trainable=requires_grad))
@@ -30,6 +50,16 @@ class Parameter(_core.Tensor):
     @classmethod
     def from_tensor(cls, tensor: _core.Tensor, *, name: str | None = None, trainable: bool = True) -> "Parameter":
         return cls(tensor, trainable, name=name)
+
+    def initialize(self) -> None:
+        """Gives a parameter that was made under `LazyGuard` its first contents."""
+        if self._init_func is None:
+            raise AssertionError(f"{self.name} was not made under LazyGuard, or is initialised already")
+        self._init_func(self, None)
+        self._init_func = None
+
+    def _is_initialized(self) -> bool:
+        return self._init_func is None or any(self.strides)
 
     @property
     def trainable(self) -> bool:

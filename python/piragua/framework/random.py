@@ -17,6 +17,9 @@ class Generator:
         _core.seed(int(seed) % 2**64)
         return self
 
+    def initial_seed(self) -> int:
+        return _core.random_state()[0]
+
     def get_state(self) -> State:
         return _core.random_state()
 
@@ -33,6 +36,17 @@ def get_rng_state(device: Any = None) -> list[State]:
     """The generator's state, one entry for each device."""
     to_place(device)
     return [_core.random_state()]
+
+
+def get_cuda_rng_state() -> list[State]:
+    """One entry for each GPU."""
+    return []
+
+
+def set_cuda_rng_state(state_list: Sequence[State]) -> None:
+    """Takes what `get_cuda_rng_state` gave."""
+    if state_list:
+        raise ValueError(f"there is no GPU, but {len(state_list)} random states were given")
 
 
 def set_rng_state(state_list: Sequence[State], device: Any = None) -> None:

@@ -8,7 +8,7 @@ from piragua import _C_ops, _core, tensor
 from piragua.framework.dtype import FLOAT_TYPES
 from piragua.framework.mode import in_dynamic_mode
 from piragua.framework.param_attr import ParamAttr, to_param_attr
-from piragua.framework.parameter import Parameter, apply_param_attr
+from piragua.framework.parameter import LazyGuard, Parameter, apply_param_attr
 from piragua.nn import initializer as initializers
 from piragua.static.inputs import find_shared
 from piragua.utils import unique_name
@@ -38,14 +38,18 @@ def make_parameter(
             raise TypeError(f"parameter {name} of {dtype} needs an initializer: only floats have a default one")
         initializer = initializers.Constant(0.0) if is_bias else initializers.XavierUniform()
 
-    if in_dynamic_mode():
+    if in_dynamic_mode() and LazyGuard.depth > 0:
+        parameter = Parameter(_C_ops.expand(tensor.zeros([], dtype), sizes), name=name)
+        parameter._init_func = initializer
+    elif in_dynamic_mode():
         zeros: Any = tensor.zeros(sizes, dtype)
         parameter = Parameter(zeros, name=name)
     elif (shared := find_shared(name, sizes, dtype)) is not None:
         return shared
     else:
         parameter = _C_ops.parameter(name, sizes, dtype)
-    initializer(parameter, None)
+    if not (in_dynamic_mode() and LazyGuard.depth > 0):
+        initializer(parameter, None)
     apply_param_attr(parameter, attr)
     return parameter
 

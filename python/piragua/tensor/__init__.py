@@ -14,32 +14,23 @@ from piragua.tensor.search import *
 from piragua.tensor.stat import *
 
 __all__ = names_of(__name__, "attribute creation einsum linalg logic manipulation math ops random search stat")
-_FUNCTIONS_ONLY = {
-    "arange",
-    "assign",
-    "bernoulli",
-    "clone",
-    "complex",
-    "empty",
-    "empty_like",
-    "erf_",
-    "expm1_",
-    "eye",
-    "full",
-    "full_like",
-    "linspace",
-    "normal",
-    "ones",
-    "ones_like",
-    "rand",
-    "randint",
-    "randn",
-    "shape",
-    "standard_normal",
-    "to_tensor",
-    "uniform",
-    "zeros",
-    "zeros_like",
-}
+
+# Every other function is a method of Tensor and Value too.
+_FUNCTIONS_ONLY = """
+    arange array_length array_read array_write as_tensor asarray assign bartlett_window binomial blackman_window
+    cartesian_prod cat clone column_stack complex concatenate create_array dstack einsum empty empty_like eye
+    fill_constant from_numpy full full_like hamming_window hann_window hstack kaiser_window linspace log_normal logspace
+    meshgrid normal ones ones_like poisson rand rand_like randint randint_like randn randn_like randperm range row_stack
+    searchsorted shape standard_gamma standard_normal tensor to_tensor tril_indices triu_indices uniform vstack zeros
+    zeros_like
+""".split()
+# Every other function is a name of the package itself too.
+_NOT_AT_THE_TOP = """
+    array_length array_read array_write cholesky_inverse cholesky_solve cond corrcoef cov create_array det eig eigh
+    eigvals fill_constant householder_product inv lstsq lu lu_solve lu_unpack matrix_exp matrix_norm matrix_power
+    matrix_rank multi_dot ormqr pca_lowrank pinv qr solve svd svd_lowrank svdvals tensor triangular_solve vector_norm
+""".split()
+
 tensor_method_names = [name for name in __all__ if name not in _FUNCTIONS_ONLY]
+top_level_functions = {name: globals()[name] for name in __all__ if name not in _NOT_AT_THE_TOP}
 __getattr__ = missing_name_hook(__name__)
