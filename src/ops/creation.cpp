@@ -227,7 +227,7 @@ const OpFamily kFamily(
          .decompose = [](const Call& op) -> Results { return cast(op[0], op.dtype("dtype")); }},
         {.name = "complex", .signature = "Tensor real, Tensor imag", .decompose = complex},
     },
-    {"fill"});
+    {"fill", "tril", "triu"});
 
 }  // namespace
 }  // namespace piragua

@@ -170,7 +170,6 @@ def setitem(x: Tensor, index: Any, value: Any) -> None:
 
 
 def with_item_set(x: Tensor, index: Any, value: Any) -> Tensor:
-    """A copy of `x` after `x[index] = value`. This is `static.setitem`."""
-    copy = _C_ops.assign(x)
-    setitem(copy, index, value)
-    return copy
+    """`x[index] = value` as an expression, which gives `x`. This is `static.setitem`."""
+    setitem(x, index, value)
+    return x

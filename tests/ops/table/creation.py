@@ -121,4 +121,34 @@ ROWS = [
     OpCase(
         "assign_out_", overwrite, lambda x, _: x, [MATRIX, Input(SHAPE, differentiable=False)], ALL, order=0, ulps=0
     ),
+    source(
+        "logspace", lambda dtype: paddle.logspace(-1, 2.5, 9, 3, dtype), np.logspace(-1, 2.5, 9, base=3), FLOATS, ulps=2
+    ),
+    source(
+        "tril_indices",
+        lambda dtype: paddle.tril_indices(7, 4, -1, dtype),
+        np.tril_indices(7, -1, 4),
+        ("int64", "int32"),
+    ),
+    source(
+        "triu_indices", lambda dtype: paddle.triu_indices(4, 7, 2, dtype), np.triu_indices(4, 2, 7), ("int64", "int32")
+    ),
+    OpCase("diag of a matrix", lambda x: paddle.diag(x, 2), lambda x: np.diag(x, 2), [MATRIX], ALL, NEEDS_AXES, ulps=0),
+    OpCase(
+        "diag_embed",
+        lambda x: paddle.diag_embed(x, -2, 2, 0),
+        lambda x: (np.eye(7, k=-2, dtype=x.dtype) * np.pad(x, [(0, 0), (0, 2)])[:, None]).transpose(2, 0, 1),
+        [Input((3, 5))],
+        ALL,
+        NEEDS_AXES,
+        ulps=0,
+    ),
+    OpCase(
+        "meshgrid",
+        paddle.meshgrid,
+        lambda x, y: np.meshgrid(x, y, indexing="ij"),
+        [Input((3,)), Input((19,))],
+        ALL,
+        ulps=0,
+    ),
 ]

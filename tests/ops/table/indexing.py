@@ -163,4 +163,21 @@ ROWS = [
         dtypes=FLOATS,
         zero_d=[(), (7, 5)],
     ),
+    subscript("index_get by a mask", lambda x, mask: x[:, mask], CUBE, Input((5, 7), dtype="bool")),
+    row(
+        "index_set_ under a mask",
+        lambda x, y, mask: assigned(x, mask, y),
+        lambda x, y, mask: written(x, mask, y),
+        CUBE,
+        Input((7,)),
+        Input((3, 5), dtype="bool"),
+    ),
+    row("index_sample", paddle.index_sample, lambda x, i: np.take_along_axis(x, i, 1), MATRIX, indices((3, 9), 0, 67)),
+    row(
+        "shard_index",
+        lambda x: paddle.shard_index(x, 20, 3, 1),
+        lambda x: np.where(x // 7 == 1, x % 7, -1).astype(x.dtype),
+        indices((67, 1), 0, 20, None),
+        dtypes=("int64", "int32"),
+    ),
 ]

@@ -126,4 +126,23 @@ ROWS = [
         IMAGE,
         dtypes=INEXACT,
     ),
+    row("unstack", lambda x: paddle.unstack(x, 1, 5), lambda x: list(x.swapaxes(0, 1)), CUBE),
+    row(
+        "broadcast_tensors",
+        lambda x, y: paddle.broadcast_tensors([x, y]),
+        np.broadcast_arrays,
+        Input((3, 1)),
+        ROW,
+        zero_d=None,
+    ),
+    row("roll", lambda x: paddle.roll(x, [4, -9], [0, -1]), lambda x: np.roll(x, [4, -9], [0, -1]), CUBE),
+    row("repeat_interleave", lambda x: paddle.repeat_interleave(x, 3, 1), lambda x: np.repeat(x, 3, 1), CUBE),
+    row(
+        "repeat_interleave_with_tensor_index",
+        lambda x, counts: paddle.repeat_interleave(x, counts, 0),
+        lambda x, counts: np.repeat(x, counts, 0),
+        Input((5, 7)),
+        Input((5,), domain=(0, 3), dtype="int32"),
+    ),
+    row("crop", lambda x: paddle.crop(x, [-1, 2, -1], [0, 1, 3]), lambda x: x[:, 1:3, 3:], CUBE),
 ]

@@ -1,0 +1,72 @@
+"""Which results share storage, and tensors that change their own shape."""
+
+import numpy as np
+import pytest
+
+import piragua as paddle
+
+VIEWS = {
+    "view": lambda x: x.view(4, 3),
+    "as_strided": lambda x: x.as_strided([2, 2], [1, 4]),
+    "unfold": lambda x: x.unfold(1, 2, 2),
+    "narrow": lambda x: x.narrow(1, 1, 2),
+    "unbind": lambda x: x.unbind(1)[2],
+    "unflatten": lambda x: x.unflatten(1, [2, 2]),
+    "split_with_sizes": lambda x: x.split_with_sizes([1, 2])[1],
+    "0-d index": lambda x: x[paddle.to_tensor(1)],
+    "set_": lambda x: paddle.zeros([1]).set_(x, [3], [2]),
+    "reshape_ of a view": lambda x: x[1].reshape_([2, 2]),
+}
+
+
+def numbered():
+    return paddle.arange(12.0).reshape([3, 4])
+
+
+@pytest.mark.parametrize("make_view", VIEWS.values(), ids=VIEWS)
+def test_a_write_to_a_view_reaches_exactly_its_elements(make_view):
+    x = numbered()
+    view = make_view(x)
+    expected = np.where(np.isin(x.numpy(), view.numpy()), -1, x.numpy())
+    view.fill_(-1)
+    np.testing.assert_array_equal(x.numpy(), expected)
+
+
+def test_changes_of_shape_and_dtype_keep_the_object_and_its_history():
+    x = paddle.ones([2, 3], requires_grad=True)
+    y = x * 2
+    assert y.unsqueeze_(0).flatten_().reshape_([3, 1, 2]).squeeze_().reshape_([3, 2]).cast_("float64") is y
+    assert (y.shape, y.dtype) == ([3, 2], paddle.float64)
+    (y * paddle.arange(6, dtype="float64").reshape([3, 2])).sum().backward()
+    assert x.grad.tolist() == [[0, 2, 4], [6, 8, 10]]
+
+
+def test_a_leaf_that_needs_a_gradient_changes_shape_only_under_no_grad():
+    x = paddle.ones([2, 3], requires_grad=True)
+    with pytest.raises(ValueError, match="leaf"):
+        x.flatten_()
+    assert x.tolist() == [[1] * 3] * 2
+    with paddle.no_grad():
+        x.flatten_()
+    assert (x.shape, x.stop_gradient) == ([6], False)
+
+
+def test_as_strided_stays_within_its_tensor():
+    x = numbered()
+    assert x[1].as_strided([2], [2], x[1].offset).tolist() == [4, 6]
+    with pytest.raises(ValueError, match="end within"):
+        x.as_strided([5], [3])
+    with pytest.raises(ValueError, match="byte 2"):
+        x.as_strided([1], [1], 2)
+    with pytest.raises(ValueError, match="negative"):
+        x.as_strided([2], [-1], 8)
+    with pytest.raises(NotImplementedError, match="gaps"):
+        x[:, :2].as_strided([2], [1])
+
+
+def test_where_and_out_write_the_tensors_that_they_are_given():
+    x, values, positions = numbered(), paddle.empty([3, 1]), paddle.empty([3, 1], "int64")
+    assert paddle.where_(x < 10, x, -x) is x
+    result = paddle.topk(x, 1, out=(values, positions))
+    assert result.values is values and result.indices is positions
+    assert (values.tolist(), positions.tolist()) == ([[3], [7], [9]], [[3], [3], [1]])
