@@ -55,10 +55,11 @@ Tensor conformed(const Tensor& given, const Array& model, const std::string& sou
   return results[0];
 }
 
-void run_hooks(const std::shared_ptr<GradientHooks>& hooks, Tensor& gradient) {
-  if (!hooks || hooks->empty()) return;
+/// Those whose keys are from `first` up to `end`.
+void run_hooks(const GradientHooks* hooks, Tensor& gradient, std::uint64_t first = 0, std::uint64_t end = UINT64_MAX) {
+  if (!hooks || first >= end) return;
   // A hook may remove itself, and may change its argument in place.
-  const GradientHooks present = *hooks;
+  const GradientHooks present(hooks->lower_bound(first), hooks->lower_bound(end));
   for (const auto& [key, hook] : present) {
     gradient = with_own_storage(std::move(gradient));
     if (const Tensor given = hook(gradient)) gradient = conformed(given, gradient->array, "a gradient hook");
@@ -83,7 +84,7 @@ class BackwardPass {
       if (is_wanted(roots[i])) send(roots[i], first_gradient(outputs[i]->array, cotangents[i]));
     }
     std::for_each(nodes.rbegin(), nodes.rend(), [&](const std::shared_ptr<TapeNode>& node) { pull_back(node); });
-    for (const Tensor& leaf : hooked_leaves_) run_hooks(leaf->hooks, gradients_[{leaf.get(), -1}]);
+    for (const Tensor& leaf : hooked_leaves_) run_hooks(leaf->hooks.get(), gradients_[{leaf.get(), -1}]);
     // Only now, so that a pass that fails leaves every `grad` as it was.
     for (auto& [tensor, gradient] : finished_) {
       if (!gradient) gradient = std::move(gradients_[{tensor.get(), -1}]);
@@ -166,6 +167,22 @@ class BackwardPass {
     return tensor;
   }
 
+  /// Runs the hooks on a result's whole gradient, and notes it for the tensors that retain it.
+  void finish(const TapeNode& node, int result, Tensor& gradient) {
+    const GradientHooks* hooks = result < std::ssize(node.hooks) ? node.hooks[result].get() : nullptr;
+    std::uint64_t next_hook = 0;
+    // A hook may add to the list.
+    const std::vector<TapeNode::Retained> present = node.retained;
+    for (const TapeNode::Retained& retained : present) {
+      const Tensor tensor = retained.tensor.lock();
+      if (!fills_leaves_ || !tensor || tensor->node.get() != &node || tensor->result_index != result) continue;
+      run_hooks(hooks, gradient, next_hook, retained.later_hooks);
+      next_hook = std::max(next_hook, retained.later_hooks);
+      finished_.emplace_back(tensor, gradient);
+    }
+    run_hooks(hooks, gradient, next_hook);
+  }
+
   void pull_back_custom(const std::shared_ptr<TapeNode>& node, const std::string& selection, const Tensors& arriving) {
     Tensors cotangents, histories;
     auto next = arriving.begin();
@@ -191,14 +208,8 @@ class BackwardPass {
       const auto found = gradients_.find({&node, static_cast<int>(i - node.input_count)});
       if (found == gradients_.end()) continue;
       selection[i] = '1';
-      if (i - node.input_count < node.hooks.size()) run_hooks(node.hooks[i - node.input_count], found->second);
+      finish(node, found->first.second, found->second);
       arriving.push_back(found->second);
-      for (const std::weak_ptr<TensorData>& retained : node.retained) {
-        const Tensor tensor = retained.lock();
-        if (fills_leaves_ && tensor && position_of({tensor->node, tensor->result_index}) == found->first) {
-          finished_.emplace_back(tensor, found->second);
-        }
-      }
       if (!requested_.contains(found->first)) gradients_.erase(found);
     }
     std::vector<const Edge*> edges;
@@ -256,8 +267,11 @@ Tensors grad(const Tensors& outputs, const Tensors& cotangents, const Tensors& i
 
 void retain_grad(const Tensor& tensor) {
   if (!tensor->node) return;
-  std::erase_if(tensor->node->retained, [&](const std::weak_ptr<TensorData>& other) { return other.lock() == tensor; });
-  tensor->node->retained.push_back(tensor);
+  for (const TapeNode::Retained& other : tensor->node->retained) {
+    if (other.tensor.lock() == tensor) return;
+  }
+  const std::shared_ptr<GradientHooks> hooks = hooks_of(tensor);
+  tensor->node->retained.push_back({tensor, hooks->empty() ? 0 : hooks->rbegin()->first + 1});
 }
 
 }  // namespace piragua

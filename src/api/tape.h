@@ -88,7 +88,12 @@ struct TapeNode {
   std::uint64_t sequence = 0;
   /// A backward pass has let go of buffers that another would need.
   bool is_spent = false;
-  std::vector<std::weak_ptr<TensorData>> retained;
+  struct Retained {
+    std::weak_ptr<TensorData> tensor;
+    /// As in Paddle, its `grad` shows only the hooks that were there before; this is the key after theirs.
+    std::uint64_t later_hooks = 0;
+  };
+  std::vector<Retained> retained;
   /// By result; it ends after the last that has any.
   std::vector<std::shared_ptr<GradientHooks>> hooks;
 };

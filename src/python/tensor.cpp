@@ -75,6 +75,8 @@ void bind_tensor(nb::module_& module) {
   nb::class_<PyTensor> type(module, "Tensor", nb::dynamic_attr(), nb::is_weak_referenceable(),
                             nb::type_slots(operator_slots()));
   tensor_type = reinterpret_cast<PyTypeObject*>(type.ptr());
+  // nanobind's short cut would pass over the `__init__` that the package wraps around this one.
+  tensor_type->tp_vectorcall = nullptr;
   type.def("__init__",
            [](PyTensor* self, nb::handle source) {
              const Tensor* tensor = as_tensor(source);

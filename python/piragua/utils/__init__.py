@@ -1,5 +1,6 @@
 """Names, nested containers, DLPack and other small helpers."""
 
+import importlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,7 +22,11 @@ __all__ = [
     "try_import",
     "unique_name",
 ]
-__getattr__ = missing_name_hook(__name__)
+
+
+def __getattr__(name: str) -> Any:
+    # Importing urllib would slow every start.
+    return importlib.import_module(f"{__name__}.{name}") if name == "download" else missing_name_hook(__name__)(name)
 
 
 def convert_to_list(value: Any, n: int, name: str, dtype: type = int) -> list[Any]:
