@@ -138,7 +138,8 @@ class _Index:
         """The index tensors and their axes. An op learns a mask's count too late to broadcast a count of 1."""
         if len(self.tensors) == 1 or not isinstance(sliced, _core.Tensor):
             return self.tensors, self.tensor_axes
-        tensors, axes = [], []
+        tensors: list[Tensor] = []
+        axes: list[int] = []
         for item, axis in zip(self.tensors, self.tensor_axes, strict=True):
             fits = item.dtype is DataType.BOOL and item.shape == sliced.shape[axis : axis + item.ndim]
             listed = nonzero(item, as_tuple=True) if fits else [item]
@@ -152,6 +153,8 @@ class _Index:
 
 def getitem(x: Tensor, index: Any) -> Tensor:
     """`x[index]`. Without index tensors, an eager result shares the storage of `x`."""
+    if type(index) is int and 0 <= index < _UNBOUNDED and x.ndim > 0:
+        return _C_ops.strided_slice(x, (0,), (index,), (0,), (1,), (0,))
     parts = _Index(index, x.ndim)
     sliced = x if parts.has_only_tensors else parts.read_slices(x)
     return _C_ops.index_get(sliced, *parts.look_up(sliced)) if parts.tensors else sliced

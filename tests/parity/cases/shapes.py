@@ -82,7 +82,12 @@ VALUES = {
     "view_dtype": lambda p, x: x.view("int32"),
     "resize": lambda p, x: [x.clone().resize_([5, 5], True), x.clone().resize_([2]), x.clone().set_(x, [2], [3], 8)],
     "at_least": lambda p, x: p.atleast_3d(1.5, x[0, 0], x[0]),
-    "ranges": lambda p, x: [p.range(1, 3, 0.5), p.range(3, 1, -1, "int64"), p.logspace(0, 2, 3, dtype="int32")],
+    "ranges": lambda p, x: [
+        p.range(0, 0.3, 0.1),
+        p.range(0, 0.7, 0.1),
+        p.range(3, 1, -1, "int64"),
+        p.logspace(0, 2, 3, dtype="int32"),
+    ],
     "polar": lambda p, x: p.polar(x.abs(), x),
     "constructors": lambda p, x: [p.assign(3), p.LongTensor([1, 2]), p.zeros(2, 3), p.ones(size=[2]), p.as_tensor([1])],
     "aliases": lambda p, x: [p.cat(tensors=[x, x], dim=1), x.flatten(end_dim=1), x.roll(1, dims=0), x.repeat(1, 2, 1)],

@@ -158,8 +158,8 @@ def empty_like(
 
 
 def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Tensor:
-    """A tensor without elements, to `assign` to later."""
-    result = _C_ops.full((0,), 0, dtype)
+    """A placeholder, to `assign` to later."""
+    result = _C_ops.full((), 0, dtype)
     if name is not None:
         result.name = name
     result.persistable = persistable

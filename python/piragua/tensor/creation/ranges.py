@@ -19,11 +19,15 @@ def _is_fractional(number: Any) -> bool:
     return number.dtype in FLOAT_TYPES if isinstance(number, Tensor) else isinstance(number, float | np.floating)
 
 
-def _range_length(start: float, end: float, step: float) -> int:
+def _check_bounds(start: float, end: float, step: float) -> None:
     if step == 0:
         raise ValueError("arange: the step must not be zero in the result's dtype")
     if not all(math.isfinite(number) for number in (start, end, step)):
         raise ValueError(f"arange: start, end and step must be finite, but they are {start}, {end} and {step}")
+
+
+def _range_length(start: float, end: float, step: float) -> int:
+    _check_bounds(start, end, step)
     count = -((start - end) // step) if isinstance(step, int) else (end - start) / step
     return max(math.ceil(count), 0)
 
@@ -82,13 +86,16 @@ def range(
     """As `arange`, but the end is included, and the result has the default float dtype."""
     bounds: list[Any] = [0, start, step] if end is None else [start, end, step]
     dtype = _core.to_dtype(dtype_or_default(dtype))
+    # Whether the end is reached depends on rounding, so the steps are counted in the result's precision.
+    counted_in = "float32" if dtype is DataType.FLOAT32 else "float64"
     if any(isinstance(bound, _core.Value) for bound in bounds):
-        first, last, stride = (_C_ops.full((), bound, DataType.FLOAT64) for bound in bounds)
+        first, last, stride = (_C_ops.full((), bound, counted_in) for bound in bounds)
         length = _C_ops.cast(_C_ops.floor((last - first) / stride), DataType.INT64) + 1
     else:
         read = float if dtype in FLOAT_TYPES else int
-        first, last, stride = bounds = [read(bound) for bound in bounds]
-        _range_length(*bounds)
+        bounds = [read(bound) for bound in bounds]
+        _check_bounds(*bounds)
+        first, last, stride = np.array(bounds, counted_in)
         if (last - first) * stride < 0:
             raise RuntimeError(f"range: steps of {stride} lead away from {last}, starting at {first}")
         length = math.floor((last - first) / stride) + 1

@@ -31,11 +31,12 @@ def become(x: Tensor, view: Tensor) -> Tensor:
     """Makes `x` that view, history included. A Value keeps its type, so in static mode the view is returned."""
     if not isinstance(x, _core.Tensor) or not isinstance(view, _core.Tensor):
         return view
-    if not view.stop_gradient or not x.is_leaf:
-        # Only an op can hand on a history. It must not write the storage that the view reads.
-        if x.is_leaf and not x.stop_gradient:
-            raise ValueError("a leaf tensor that needs a gradient cannot be changed in place, except under no_grad")
-        x._rebind(_C_ops.full((0,), 0, x.dtype))
-        _C_ops.assign_out_(view, x)
+    is_trained_leaf = x.is_leaf and not x.stop_gradient
+    if is_trained_leaf and _core.is_grad_enabled():
+        raise ValueError("a leaf tensor that needs a gradient cannot be changed in place, except under no_grad")
+    if (view.shape, view.dtype) != (x.shape, x.dtype):
+        x.grad = None
     x._rebind(view)
+    if not is_trained_leaf:
+        x._take_history(view)
     return x

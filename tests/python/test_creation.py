@@ -1,0 +1,30 @@
+"""Constructors and fills that the comparisons with Paddle cannot judge."""
+
+import numpy as np
+import pytest
+
+import piragua as paddle
+
+
+def test_cauchy_draws_have_the_quartiles_asked_for():
+    paddle.seed(1)
+    draws = paddle.empty([20000]).cauchy_(3, 2).numpy()
+    np.testing.assert_allclose(np.quantile(draws, [0.25, 0.5, 0.75]), [1, 3, 5], atol=0.15)
+
+
+def test_the_ceilings_of_geometric_draws_count_trials():
+    paddle.seed(1)
+    draws = paddle.empty([20000]).geometric_(0.25).numpy()
+    np.testing.assert_allclose(np.bincount(np.ceil(draws).astype(int))[1:3] / 20000, [0.25, 0.1875], atol=0.01)
+
+
+def test_asarray_without_a_copy_shares_or_raises():
+    x = paddle.ones([2])
+    assert paddle.asarray(x, copy=False).data_ptr() == x.data_ptr() != paddle.asarray(x).data_ptr()
+    with pytest.raises(ValueError, match="copy=False"):
+        paddle.asarray(x, dtype="int32", copy=False)
+
+
+def test_a_range_up_to_a_fed_end(run):
+    end = paddle.static.data("end", [], "float32")
+    assert run(paddle.range(1, end, 0.5), end=np.float32(2))[0].tolist() == [1, 1.5, 2]
