@@ -31,9 +31,8 @@ from piragua import (
 from piragua._alias import alias_paddle
 from piragua._core import DataType as dtype
 from piragua._core import Size, Tensor
-from piragua._methods.construction import *
 from piragua._methods.printing import set_printoptions
-from piragua._missing import missing_name_hook
+from piragua._missing import add_missing_name_hooks, missing_name_hook
 from piragua._readers import batch
 from piragua.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from piragua.base.data_feeder import check_shape
@@ -81,6 +80,7 @@ globals().update(tensor.top_level_functions)
 
 # Programs compare this with Paddle's releases. Our own version is `version.piragua`.
 __version__ = version.full_version
+__git_commit__ = version.commit
 
 newaxis = None
 manual_seed = seed
@@ -97,6 +97,8 @@ float32 = float = dtype.FLOAT32
 float64 = double = dtype.FLOAT64
 complex64 = cfloat = dtype.COMPLEX64
 complex128 = cdouble = dtype.COMPLEX128
+
+add_missing_name_hooks(__name__)
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,13 @@ def missing_name_hook(module: str) -> Callable[[str], Any]:
     return report
 
 
+def add_missing_name_hooks(package: str) -> None:
+    """Gives that `__getattr__` to each public module of the package that is loaded and has none."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{package}.") and "._" not in name:
+            vars(module).setdefault("__getattr__", missing_name_hook(name))
+
+
 def make_callable(module: str, function: Callable[..., Any]) -> None:
     """For a name that is both a module and a function in Paddle."""
     sys.modules[module].__class__ = type("CallableModule", (ModuleType,), {"__call__": staticmethod(function)})

@@ -5,6 +5,8 @@ piragua = "0.1.0"
 full_version = "3.3.1"
 major, minor, patch = full_version.split(".")
 rc = "0"
+# Paddle's word for a build that does not record it.
+commit = "Unknown"
 
 
 def cuda() -> str:

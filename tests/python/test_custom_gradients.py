@@ -62,6 +62,16 @@ def test_a_py_layer_frees_what_it_saved_with_its_result():
         gc.enable()
 
 
+def test_a_long_chain_of_py_layers_is_freed_without_recursion():
+    keep = layer(lambda ctx, x: ctx.save_for_backward(x) or x, lambda ctx, g: g)
+    y = x = leaf([1.0])
+    for _ in range(20_000):
+        y = keep.apply(y)
+    alive = weakref.ref(x)
+    del x, y
+    assert alive() is None
+
+
 def test_a_py_layer_records_nothing_without_a_gradient():
     assert TimesExp.apply(paddle.ones([1])).is_leaf
     with paddle.no_grad():

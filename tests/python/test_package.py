@@ -16,11 +16,20 @@ def test_version_is_paddles_and_ours_is_apart():
     assert paddle.version.piragua != paddle.__version__
 
 
-@pytest.mark.parametrize("path", ["", ".nn", ".static", ".static.nn", ".optimizer.lr", ".base.core", ".pir"])
+@pytest.mark.parametrize(
+    "path", ["", ".nn", ".static", ".static.nn", ".optimizer.lr", ".base.core", ".pir", ".tensor.math", ".linalg"]
+)
 def test_a_missing_name_says_so(path):
     module = importlib.import_module("piragua" + path)
     with pytest.raises(AttributeError, match=f"Piragua does not provide paddle{path}.nonesuch"):
         _ = module.nonesuch
+
+
+def test_functions_are_methods_and_top_level_names_where_paddle_has_them():
+    assert paddle.Tensor.qr is paddle.pir.Value.qr is paddle.linalg.qr
+    assert paddle.tensor([1]).tolist() == paddle.tensor.ones([1]).tolist() == [1]
+    assert not hasattr(paddle, "qr")
+    assert not hasattr(paddle.Tensor, "arange")
 
 
 def test_import_compiles_nothing():

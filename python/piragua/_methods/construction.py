@@ -1,4 +1,4 @@
-"""The forms of `Tensor(...)`, and the classes named after dtypes."""
+"""The forms of `Tensor(...)`."""
 
 from typing import Any
 
@@ -11,28 +11,15 @@ from piragua.device import to_place
 from piragua.framework.patching import extends
 from piragua.tensor._conversion import convert
 
-__all__ = [
-    "BFloat16Tensor",
-    "BoolTensor",
-    "ByteTensor",
-    "CharTensor",
-    "DoubleTensor",
-    "FloatTensor",
-    "HalfTensor",
-    "IntTensor",
-    "LongTensor",
-    "ShortTensor",
-]
-
 _share_or_copy: Any = Tensor.__init__
 
 
-def _from_sizes_or_data(args: tuple[Any, ...], dtype: DataType) -> Any:
+def _from_sizes_or_data(args: tuple[Any, ...]) -> Any:
     if all(isinstance(each, int) for each in args):
-        return _C_ops.full(args or [0], 0, dtype)
+        return _C_ops.full(args or [0], 0, DataType.FLOAT32)
     if len(args) > 1:
         raise TypeError(f"a tensor is made from sizes or from one list or array, not from {len(args)} other arguments")
-    return convert(args[0], dtype)
+    return convert(args[0], DataType.FLOAT32)
 
 
 def _wrap(
@@ -65,33 +52,6 @@ class _Construction:
         if kwargs.keys() == {"data"} and not args:
             _share_or_copy(self, convert(kwargs["data"], DataType.FLOAT32))
         elif not kwargs and (not args or isinstance(args[0], int | list | tuple)):
-            _share_or_copy(self, _from_sizes_or_data(args, DataType.FLOAT32))
+            _share_or_copy(self, _from_sizes_or_data(args))
         else:
             _wrap(self, *args, **kwargs)
-
-
-class _OfOneDtype(type):
-    dtype: DataType
-
-    def __call__(cls, *args: Any, data: Any = None, device: Any = None) -> Any:
-        to_place(device)
-        return _from_sizes_or_data(args, cls.dtype) if data is None else convert(data, cls.dtype)
-
-    def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, Tensor) and instance.dtype is cls.dtype
-
-
-def _class_for(name: str, dtype: DataType) -> type:
-    return _OfOneDtype(name, (), {"dtype": dtype, "__doc__": f"Makes a tensor of {dtype} from sizes or from data."})
-
-
-BoolTensor = _class_for("BoolTensor", DataType.BOOL)
-ByteTensor = _class_for("ByteTensor", DataType.UINT8)
-CharTensor = _class_for("CharTensor", DataType.INT8)
-ShortTensor = _class_for("ShortTensor", DataType.INT16)
-IntTensor = _class_for("IntTensor", DataType.INT32)
-LongTensor = _class_for("LongTensor", DataType.INT64)
-HalfTensor = _class_for("HalfTensor", DataType.FLOAT16)
-BFloat16Tensor = _class_for("BFloat16Tensor", DataType.BFLOAT16)
-FloatTensor = _class_for("FloatTensor", DataType.FLOAT32)
-DoubleTensor = _class_for("DoubleTensor", DataType.FLOAT64)

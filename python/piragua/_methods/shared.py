@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from piragua import _core, tensor
+from piragua import _core, signal, tensor
 from piragua._core import DataType, Tensor, Value
 from piragua.device import CPUPlace, CUDAPlace, Device, Place, to_place
 from piragua.framework.dtype import VarDesc, dtype_name, numpy_dtype
@@ -29,6 +29,7 @@ def _add_tensor_functions(cls: Any) -> None:
     for name in tensor.tensor_method_names:
         if not hasattr(cls, name):
             setattr(cls, name, getattr(tensor, name))
+    cls.stft, cls.istft = signal.stft, signal.istft
     cls.__getitem__ = indexing.getitem
     cls.__setitem__ = indexing.setitem
     # NumPy then leaves `array + tensor` to our reflected operators.

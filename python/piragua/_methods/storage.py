@@ -74,6 +74,12 @@ class _StorageMethods:
             self.grad = None
         self._rebind(source)
 
+    def reconstruct_from_(self: Any, other: Tensor) -> Tensor:
+        """Takes the storage, the history and the `stop_gradient` of `other`."""
+        self.data = other
+        self._take_history(other)
+        return self
+
     def set_value(self: Any, value: Any) -> None:
         """Overwrites the contents, unseen by gradients. The shape and the dtype must stay."""
         _overwrite(self, as_stored_tensor(value, self))

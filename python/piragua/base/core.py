@@ -42,3 +42,7 @@ __all__ = [
     "is_compiled_with_xpu",
 ]
 __getattr__ = missing_name_hook(__name__)
+
+
+def set_prim_eager_enabled(value: bool) -> None:
+    """Paddle needs this for higher derivatives. Here every gradient is made of ordinary ops, whatever is set."""

@@ -21,6 +21,13 @@ class ParamAttr:
         if self.name == "":
             raise ValueError("the name of a parameter cannot be empty")
 
+    @staticmethod
+    def _to_attr(arg: Any) -> Any:
+        """`to_param_attr` as layers written for Paddle call it: it takes lists too, and keeps False."""
+        return (
+            [ParamAttr._to_attr(each) for each in arg] if isinstance(arg, list | tuple) else to_param_attr(arg) or False
+        )
+
 
 def to_param_attr(attr: Any) -> ParamAttr | None:
     """Reads a layer's `weight_attr` or `bias_attr`: a ParamAttr, a name, an initializer, or False for no parameter."""

@@ -2,6 +2,7 @@
 
 from piragua import _C_ops
 from piragua._core import DataType
+from piragua._keywords import aliases
 from piragua._typing import Tensor
 from piragua.framework.dtype import COMPLEX_TYPES, FLOAT_TYPES
 
@@ -26,11 +27,13 @@ def rank(input: Tensor) -> Tensor:
     return _C_ops.full((), input.ndim, DataType.INT32)
 
 
+@aliases(input="x")
 def is_complex(x: Tensor) -> bool:
     """Whether the dtype is complex."""
     return _dtype_of(x) in COMPLEX_TYPES
 
 
+@aliases(input="x")
 def is_floating_point(x: Tensor) -> bool:
     """Whether the dtype is a real float."""
     return _dtype_of(x) in FLOAT_TYPES
