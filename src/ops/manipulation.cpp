@@ -141,7 +141,8 @@ Results repeat_as_listed(const Call& op) {
 }
 
 Value roll_axis(Value x, int axis, const Size& shift) {
-  const Size extent = x.dim(axis), moved = mod(shift, max(extent, 1));
+  const Size& extent = x.dim(axis);
+  const Size moved = mod(shift, max(extent, 1));
   const auto shifted = [&](const Size& distance) {
     Shape starts(x.rank(), 0);
     starts[axis] = distance;

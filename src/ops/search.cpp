@@ -110,7 +110,7 @@ Runs find_runs(const Call& op, bool sorts) {
   require(axes.size() <= 1, "it takes one axis at most, not {}", axes.size());
   const Value x = detach(axes.empty() || op[0].rank() == 0 ? reshape(op[0], {op[0].numel()}) : op[0]);
   const int axis = axes.empty() ? 0 : normalize_axis(axes[0], x.rank());
-  const Size length = x.dim(axis);
+  const Size& length = x.dim(axis);
   const Value matrix = reshape(move_axis(x, axis, 0), {length, product(collapse_axes(x.shape(), Ints{axis}))});
 
   const Value here = iota({length}, 0), order = sorts ? sorted_rows(matrix) : here;
@@ -119,7 +119,7 @@ Runs find_runs(const Call& op, bool sorts) {
   };
   const Value differs = reduce(not_equal(rows_at(here), rows_at(maximum(here - 1, 0))), Combine::kMax, Ints{1});
   const Value starts = true_positions(differs | equal(here, 0));
-  const Size count = starts.dim(0);
+  const Size& count = starts.dim(0);
   const Value ends =
       where(iota({count}, 0) + 1 < size_value(count), embed(starts, {count}, {-1}, {1}), size_value(length));
   const Value first = read_along(order, starts, 0), run = repeated_positions(ends - starts, length);
