@@ -1,4 +1,5 @@
 // Losses, and accuracy.
+#include <bit>
 #include <limits>
 
 #include "ops/composite.h"
@@ -104,6 +105,130 @@ Results cross_entropy_with_softmax(const Call& op) {
   return {op.flag("use_softmax") ? emit("softmax", {op[0], axis}) : op[0], sample_losses(op, targets.classes, axis)};
 }
 
+/// The loss, and the sum of the weights of the samples that count.
+Results nll_loss(const Call& op) {
+  const Value x = require_float(op[0]);
+  require(x.rank() >= 2, "the input needs axes of samples and classes, but it is {}-d", x.rank());
+  const Value given = aligned_labels(op[1], x, 1), counted = not_equal(given, Scalar(op.integer("ignore_index")));
+  const Value labels = where(counted, given, 0);
+  Ints axes = all_axes(x.rank());
+  axes[1] = -1;
+  Value losses = -gather(x, {labels}, axes, labels.shape(), ErrorKind::kValue), weights = cast(counted, x.dtype());
+  if (const Value weight = op.tensor("weight")) {
+    require_same_shape(weight.shape(), {x.dim(1)}, "there must be one weight for each class");
+    weights = weights * gather(cast(detach(weight), x.dtype()), {labels}, Ints{-1}, labels.shape(), ErrorKind::kValue);
+    losses = losses * weights;
+  }
+  Shape shape = x.shape();
+  shape.erase(shape.begin() + 1);
+  losses = reshape(where(counted, losses, 0), shape);
+  const Value total = sum_all(weights);
+  if (op.text("reduction") == "mean") return {sum_all(losses) / where(equal(total, 0), 1, total), total};
+  return {apply_reduction(op, losses), total};
+}
+
+/// One label for each element of the input. As in Paddle, it gets no gradient.
+Value element_labels(const Call& op) {
+  require_same_shape(op[1].shape(), op[0].shape(), "the labels must have the input's shape");
+  return cast(detach(require_real(op[1])), require_float(op[0]).dtype());
+}
+
+/// Logarithms stop at -100, so that a sure and wrong answer has a finite loss.
+Results bce_loss(const Call& op) {
+  const Value label = element_labels(op);
+  const Value x = checked(op[0], (op[0] >= 0) & (op[0] <= 1), "the input must hold probabilities, in [0, 1]");
+  return (label - 1) * maximum(log1p(-x), -100) - label * maximum(log(x), -100);
+}
+
+Results bce_loss_vjp(const Backward& op) {
+  return op.g * (op[0] - element_labels(op)) / maximum(op[0] * (1 - op[0]), 1e-12);
+}
+
+/// `pos_weight` is 1 + label * (weight - 1), for the weight that the user gives to positive labels.
+Results sigmoid_cross_entropy_with_logits(const Call& op) {
+  const Value x = op[0], label = element_labels(op);
+  Value positive = label;
+  if (const Value weight = op.tensor("pos_weight")) {
+    positive = broadcast_to(cast(detach(weight), x.dtype()), x.shape()) - 1 + label;
+  }
+  const Value counted = not_equal(label, Scalar(op.integer("ignore_index")));
+  const Value losses = where(counted, (label - 1) * emit("logsigmoid", {-x}) - positive * emit("logsigmoid", {x}), 0);
+  return op.flag("normalize") ? losses / maximum(sum_all(cast(counted, x.dtype())), 1) : losses;
+}
+
+Results log_loss(const Call& op) {
+  const Value label = element_labels(op);
+  const double epsilon = op.number("epsilon");
+  return (label - 1) * log(1 - op[0] + epsilon) - label * log(op[0] + epsilon);
+}
+
+Results kldiv_loss(const Call& op) {
+  const Value x = op[0], label = element_labels(op);
+  const Value losses = op.flag("log_target") ? exp(label) * (label - x)
+                                             : where(label <= 0, 0, label * (log(where(label <= 0, 1, label)) - x));
+  if (op.text("reduction") != "batchmean") return apply_reduction(op, losses);
+  return x.rank() == 0 ? losses : sum_all(losses) / size_value(x.dim(0), x.dtype());
+}
+
+Results huber_loss(const Call& op) {
+  require_same_shape(op[1].shape(), op[0].shape(), "the labels must have the input's shape");
+  const Value error = require_float(op[0]) - op[1];
+  const double delta = op.number("delta");
+  return where(abs(error) <= delta, error * error * 0.5, (abs(error) - delta / 2) * delta);
+}
+
+/// The inner nodes on the way to each sample's class, and the turn taken at each. A negative node ends the way.
+std::pair<Value, Value> tree_paths(const Call& op) {
+  const Size& samples = op[0].dim(0);
+  require(op.has("path") == op.has("code"), "path_table and path_code must be given together");
+  if (const Value path = op.tensor("path")) {
+    require_rank(path, 2, "path");
+    require_equal(path.dim(0), samples, "there must be one path for each sample");
+    require_same_shape(op.tensor("code").shape(), path.shape(), "there must be one code for each node of a path");
+    const Value step = iota(path.shape(), 1);
+    const Value end = reduce(where(path < 0, step, size_value(path.dim(1))), Combine::kMin, Ints{1}, true);
+    return {where(step < end, cast(path, DType::kInt64), -1), not_equal(op.tensor("code"), 0)};
+  }
+  // A complete binary tree, numbered as a heap.
+  const std::int64_t classes = op.integer("num_classes");
+  require(classes >= 2, "there must be at least 2 classes, but there are {}", classes);
+  require_equal(op[1].numel(), samples, "there must be one label for each sample");
+  const Value label = cast(reshape(op[1], {samples, 1}), DType::kInt64);
+  const Value leaf =
+      checked(label, (label >= 0) & (label < Scalar(classes)), "a label must be in [0, num_classes)") + Scalar(classes);
+  const auto depth = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(classes - 1)));
+  const Value ancestor = shift_right(leaf, iota({samples, depth}, 1));
+  return {shift_right(ancestor, 1) - 1, equal(ancestor & 1, 1)};
+}
+
+/// The loss, and the logit at each node. As in Paddle, each step past the end of a short path adds log(2).
+Results hsigmoid_loss(const Call& op) {
+  const Value x = require_float(op[0]), weight = op[2];
+  require_rank(x, 2, "x");
+  require_rank(weight, 2, "w");
+  require_same_dtype({x, weight});
+  require_equal(weight.dim(1), x.dim(1), "the weight must have one column for each feature");
+  const auto [path, turns] = tree_paths(op);
+  const Value nodes = maximum(path, 0);
+  const Value rows = gather(weight, {insert_axis(nodes, 2)}, Ints{-1, 2}, {x.dim(0), path.dim(1), x.dim(1)});
+  Value logits = sum(rows * insert_axis(x, 1), Ints{2});
+  if (const Value bias = op.tensor("bias")) {
+    logits = logits + gather(reshape(bias, {bias.numel()}), {nodes}, Ints{-1}, nodes.shape());
+  }
+  logits = where(path >= 0, logits, 0);
+  return {-sum(emit("logsigmoid", {where(turns, logits, -logits)}), Ints{1}, true), logits};
+}
+
+Results label_smooth(const Call& op) {
+  const Value label = require_float(op[0]), prior = op.tensor("prior_dist");
+  const double epsilon = op.number("epsilon");
+  require(epsilon >= 0 && epsilon <= 1, "epsilon must be in [0, 1], but it is {}", epsilon);
+  require(label.rank() > 0, "the labels need an axis of classes, but they are 0-d");
+  if (!prior) return label * (1 - epsilon) + epsilon / size_value(label.dim(-1), label.dtype());
+  require_equal(prior.numel(), label.dim(-1), "prior_dist must have one element for each class");
+  return label * (1 - epsilon) + reshape(cast(detach(prior), label.dtype()), {label.dim(-1)}) * epsilon;
+}
+
 /// The share of samples whose label is among the `k` highest scores, their number, and the number of all samples.
 /// As in a stable sort, NaN is highest and the earlier class wins a tie.
 Results accuracy(const Call& op) {
@@ -142,6 +267,26 @@ const OpFamily kFamily({
     {.name = "l1_loss",
      .signature = kDistance,
      .decompose = [](const Call& op) -> Results { return apply_reduction(op, abs(to_inexact(op[0] - op[1]))); }},
+    {.name = "nll_loss",
+     .signature =
+         R"(Tensor input, Tensor label, Tensor weight = none, int ignore_index = -100, str reduction = "mean")",
+     .decompose = nll_loss},
+    {.name = "bce_loss", .signature = "Tensor input, Tensor label", .decompose = bce_loss, .vjp = bce_loss_vjp},
+    {.name = "sigmoid_cross_entropy_with_logits",
+     .signature = "Tensor x, Tensor label, Tensor pos_weight = none, bool normalize = false, int ignore_index = -100",
+     .decompose = sigmoid_cross_entropy_with_logits},
+    {.name = "log_loss", .signature = "Tensor input, Tensor label, float epsilon", .decompose = log_loss},
+    {.name = "kldiv_loss",
+     .signature = R"(Tensor x, Tensor label, str reduction = "mean", bool log_target = false)",
+     .decompose = kldiv_loss},
+    {.name = "huber_loss", .signature = "Tensor input, Tensor label, float delta", .decompose = huber_loss},
+    {.name = "hsigmoid_loss",
+     .signature = "Tensor x, Tensor label, Tensor w, Tensor bias = none, Tensor path = none, Tensor code = none, "
+                  "int num_classes = 2",
+     .decompose = hsigmoid_loss},
+    {.name = "label_smooth",
+     .signature = "Tensor label, Tensor prior_dist = none, float epsilon = 0.0",
+     .decompose = label_smooth},
     {.name = "accuracy",
      .signature = "Tensor x, Tensor label, int k = 1",
      .traits = kKeepsHalves,

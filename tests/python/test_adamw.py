@@ -158,7 +158,7 @@ def test_a_loaded_state_continues_the_same_path():
         ({"weight_decay": "l2"}, TypeError),
         ({"parameters": None}, AttributeError),
         ({"parameters": {"params": []}}, TypeError),
-        ({"grad_clip": object()}, NotImplementedError),
+        ({"grad_clip": object()}, TypeError),
     ],
 )
 def test_bad_settings(settings, error):

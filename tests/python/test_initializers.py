@@ -73,3 +73,29 @@ def test_the_global_initializer_yields_only_to_param_attr():
     finally:
         init.set_global_initializer(None)
     assert [conv.weight.item(), conv.bias.item(), linear.weight.item(), nn.Linear(1, 1).bias.item()] == [2, 3, 5, 0]
+
+
+@pytest.mark.parametrize("shape", [[3, 2, 4], [5, 3]])
+def test_orthogonal(evaluate, shape):
+    matrix = evaluate(parameter(init.Orthogonal(2.0), shape))[0].reshape(shape[0], -1)
+    np.testing.assert_allclose(np.linalg.svd(matrix, compute_uv=False), [2, 2, 2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("profile", [[0.25, 0.75, 0.75, 0.25], [0.5, 1, 0.5], [1 / 3, 2 / 3, 1, 2 / 3, 1 / 3]])
+def test_bilinear_filters_interpolate(profile):
+    filters = parameter(init.Bilinear(), [2, 1, len(profile), len(profile)]).numpy()
+    np.testing.assert_allclose(filters[1, 0], np.outer(profile, profile), rtol=1e-6)
+
+
+def test_the_functions_write_through_views():
+    weight = nn.Linear(2, 3).weight
+    nn.init.eye_(weight)
+    nn.init.constant_(weight[1], 5)
+    assert weight.tolist() == [[1, 0, 0], [5, 5, 5]] and weight.is_leaf and not weight.stop_gradient
+
+
+def test_the_functions_pass_their_settings_on(evaluate):
+    kaiming, xavier = parameter(None, MATRIX), parameter(None, MATRIX)
+    nn.init.kaiming_normal_(kaiming, a=1.0, mode="fan_out")
+    nn.init.xavier_uniform_(xavier, 3.0, fan_in=100)
+    np.testing.assert_allclose([values.std() for values in evaluate(kaiming, xavier)], [0.1, 0.3], rtol=0.03)

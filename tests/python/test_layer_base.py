@@ -162,3 +162,70 @@ def test_a_layer_list_stays_numbered():
     assert list(layers) == [a, b, c]
     del layers[0]
     assert (list(layers), list(layers.state_dict())) == ([b, c], ["0.weight", "1.weight"])
+
+
+def test_hooks_may_see_keywords_and_errors():
+    layer, seen = nn.Identity(), []
+    layer.register_forward_pre_hook(lambda layer, inputs, kwargs: ((), {"input": kwargs["x"] + 1}), with_kwargs=True)
+    layer.register_forward_hook(lambda *arguments: seen.append(arguments[2:]), with_kwargs=True, always_call=True)
+    layer.register_forward_hook(lambda *arguments: seen.append("success"), prepend=True)
+    twin = copy.deepcopy(layer)
+    assert layer(x=1) == 2
+    with pytest.raises(KeyError):
+        twin(y=1)
+    assert seen == ["success", ({"input": 2}, 2), ({"y": 1}, None)]
+
+
+def test_members_are_found_by_their_paths():
+    model, replacement = TinyModel(), nn.Tanh()
+    assert model.get_parameter("body.0.bias") is model.body[0].bias and model.get_buffer("steps") is model.steps
+    model.set_submodule("body.1", module=replacement, strict=True)
+    assert model.get_submodule("body.1") is replacement
+    assert [path for path, _ in model.named_modules()] == ["", "body", "body.0", "body.1", "body.2"]
+    for fault in (lambda: model.get_buffer("scale"), lambda: model.set_sublayer("body.7", replacement, strict=True)):
+        with pytest.raises(AttributeError):
+            fault()
+
+
+def test_forms_of_the_state_dict():
+    model = TinyModel()
+    model.body.register_state_dict_hook(lambda state: state.update(extra=None))
+    assert "extra" in model.state_dict() and "extra" not in model.state_dict(use_hook=False)
+    assert "cache" in model.to_static_state_dict()
+    assert model.state_dict(prefix="a.")["a.scale"].stop_gradient
+    assert model.state_dict(None, "a.", True)["a.scale"] is model.scale
+
+
+def test_a_strict_load_that_fails_changes_nothing():
+    layer = nn.Linear(1, 1)
+    state = {"weight": paddle.ones([1, 1]), "bias": paddle.ones([1]), "extra": paddle.ones([1])}
+    with pytest.raises(RuntimeError, match="extra"):
+        layer.load_state_dict(state)
+    assert layer.bias.item() == 0
+    assert layer.load_state_dict(state, strict=False).unexpected_keys == ["extra"] and layer.bias.item() == 1
+
+
+def test_float16_leaves_integers_and_excluded_layers():
+    model = TinyModel()
+    model.register_buffer("count", paddle.zeros([1], "int64"))
+    model.float16(nn.BatchNorm1D)
+    dtypes = [each.dtype for each in (model.scale, model.count, model.body[2].weight)]
+    assert dtypes == [paddle.float16, paddle.int64, paddle.float32]
+    assert model.float().scale.dtype == paddle.float32
+
+
+def test_inserting_into_a_sequential_keeps_names_and_order():
+    a, b, c = nn.ReLU(), nn.Tanh(), nn.Sigmoid()
+    assert list(nn.Sequential(a, b).insert(1, c).named_children()) == [("0", a), ("1", c), ("2", b)]
+    assert list(nn.Sequential(("a", a), ("b", b)).insert(-1, c).named_children()) == [("a", a), ("1", c), ("b", b)]
+
+
+def test_dicts_and_lists_of_members():
+    linear = nn.Linear(1, 1)
+    layers = nn.ModuleDict(modules=[("first", linear), ("second", nn.ReLU())])
+    layers["row"] = nn.ParameterList([linear.bias]).append(linear.weight)
+    layers.update({"named": nn.ParameterDict({"w": linear.weight})})
+    assert layers.pop("first") is linear and "first" not in layers
+    assert list(layers.state_dict()) == ["row.0", "row.1", "named.w"]
+    layers["row"][0] = paddle.ones([1])
+    assert layers["row"][-2] is linear.bias and linear.bias.item() == 1 and not linear.bias.stop_gradient

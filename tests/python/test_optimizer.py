@@ -80,7 +80,7 @@ def test_eager_minimize_uses_the_existing_gradients():
 def test_a_refused_step_changes_no_parameter():
     plain, regularized = parameter(), parameter(regularizer=object())
     (plain + regularized).backward()
-    with pytest.raises(NotImplementedError, match="regularizer"):
+    with pytest.raises(TypeError, match="regularizer"):
         SGD(1.0, [plain, regularized]).step()
     assert plain.item() == 1
 

@@ -2,7 +2,8 @@
 
 from piragua._missing import missing_name_hook, names_of
 from piragua.framework.parameter import Parameter
-from piragua.nn import functional, initializer
+from piragua.nn import attention, clip, functional, init, initializer, parameter, utils
+from piragua.nn.clip import *
 from piragua.nn.layer import loss
 from piragua.nn.layer.activation import *
 from piragua.nn.layer.common import *
@@ -15,8 +16,15 @@ from piragua.nn.layer.norm import *
 from piragua.nn.layer.pooling import *
 from piragua.nn.layer.transformer import *
 from piragua.nn.layer.vision import *
+from piragua.nn.modules.container import ModuleDict, ModuleList
+from piragua.nn.modules.module import Module
+from piragua.nn.utils import spectral_norm as spectral_norm
+
+SiLU = Silu
+HuberLoss = SmoothL1Loss
 
 _MODULES = "activation common container conv distance layers loss norm pooling transformer vision"
-__all__ = ["Parameter", "functional", "initializer", "loss"]
+__all__ = ["HuberLoss", "Module", "ModuleDict", "ModuleList", "Parameter", "SiLU"]
+__all__ += ["attention", "clip", "functional", "init", "initializer", "loss", "parameter", "utils", *clip.__all__]
 __all__ += names_of(f"{__name__}.layer", _MODULES)
 __getattr__ = missing_name_hook(__name__)

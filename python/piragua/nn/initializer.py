@@ -11,11 +11,30 @@ from piragua._core import DataType, Tensor, Value
 from piragua._missing import missing_name_hook
 from piragua.autograd.grad_mode import no_grad
 from piragua.framework.mode import in_startup_program, mode_guard
+from piragua.tensor import linalg
 from piragua.tensor.random import gaussian
+
+__all__ = [
+    "Assign",
+    "Bilinear",
+    "Constant",
+    "Dirac",
+    "KaimingNormal",
+    "KaimingUniform",
+    "Normal",
+    "Orthogonal",
+    "TruncatedNormal",
+    "Uniform",
+    "XavierNormal",
+    "XavierUniform",
+    "calculate_gain",
+    "set_global_initializer",
+]
 
 _FIXED_GAINS = {
     **dict.fromkeys(["sigmoid", "linear"], 1.0),
     **{f"conv{rank}d{suffix}": 1.0 for rank in (1, 2, 3) for suffix in ("", "_transpose")},
+    **{f"conv_transpose{rank}d": 1.0 for rank in (1, 2, 3)},
     "tanh": 5 / 3,
     "relu": math.sqrt(2),
     "selu": 3 / 4,
@@ -129,7 +148,7 @@ class TruncatedNormal(Initializer):
         return _C_ops.truncated_gaussian_random(shape, self._mean, self._std, self._a, self._b, dtype)
 
 
-def _fans(shape: list[int]) -> tuple[int, int]:
+def fans(shape: list[int]) -> tuple[int, int]:
     """Inputs and outputs of a unit. Matrices are [in, out], but filters are [out, in, ...]."""
     if len(shape) <= 2:
         return (shape[0], shape[-1]) if shape else (1, 1)
@@ -148,7 +167,7 @@ class _FanScaled(Initializer):
     def sample(self, shape: list[int], dtype: DataType) -> Any:
         if 0 in shape:
             return tensor.zeros(shape, dtype)
-        deviation = self._deviation(*_fans(shape))
+        deviation = self._deviation(*fans(shape))
         bound = math.sqrt(3) * deviation
         return (Uniform(-bound, bound) if self._uniform else Normal(0.0, deviation)).sample(shape, dtype)
 
@@ -203,6 +222,52 @@ class KaimingUniform(_Kaiming):
     """Uniform with the variance gain^2 / fan, where the gain is that of `nonlinearity`."""
 
     _uniform = True
+
+
+class Orthogonal(Initializer):
+    """`gain` times a random matrix with orthonormal rows or columns. The axes after the first count as one."""
+
+    def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
+        self._gain = gain
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        if len(shape) < 2:
+            raise AssertionError(f"Orthogonal fills tensors of at least 2 axes, but the shape is {shape}")
+        rows, columns = shape[0], math.prod(shape[1:])
+        wide = dtype if dtype is DataType.FLOAT64 else DataType.FLOAT32
+        q, r = linalg.qr(gaussian([max(rows, columns), min(rows, columns)], dtype=wide))
+        # The signs that the factorization picks would bias the draw.
+        q = q * tensor.sign(tensor.diagonal(r)) * self._gain
+        return tensor.reshape(tensor.transpose(q, [1, 0]) if rows < columns else q, shape)
+
+
+class Dirac(Initializer):
+    """Filters that pass their input on, in as many channels of each group as there is room for."""
+
+    def __init__(self, groups: int = 1, name: str | None = None) -> None:
+        if not isinstance(groups, int) or groups <= 0:
+            raise AssertionError(f"Dirac: groups must be a positive integer, not {groups!r}")
+        self._groups = groups
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        if len(shape) not in (3, 4, 5) or shape[0] % self._groups:
+            raise AssertionError(f"Dirac fills 1-d, 2-d or 3-d filters in {self._groups} groups, not shape {shape}")
+        filters = np.zeros(shape, np.float32)
+        if filters.size:
+            centre = (..., *(size // 2 for size in shape[2:]))
+            filters[centre] = np.tile(np.eye(shape[0] // self._groups, shape[1]), (self._groups, 1))
+        return tensor.to_tensor(filters)
+
+
+class Bilinear(Initializer):
+    """Square filters with which a transposed convolution interpolates bilinearly."""
+
+    def sample(self, shape: list[int], dtype: DataType) -> Any:
+        if len(shape) != 4 or shape[2] != shape[3]:
+            raise ValueError(f"Bilinear fills square 2-d filters, but the shape is {shape}")
+        factor = max((shape[3] + 1) // 2, 1)
+        profile = 1 - np.abs(np.arange(shape[3]) - (shape[3] - 1) / 2) / factor
+        return tensor.to_tensor(np.broadcast_to(np.outer(profile, profile), shape).copy())
 
 
 __getattr__ = missing_name_hook(__name__)

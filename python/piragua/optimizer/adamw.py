@@ -79,6 +79,9 @@ class AdamW(Optimizer):
             if name == "epsilon" and not float(setting) >= 0:
                 raise ValueError(f"epsilon cannot be negative, but it is {float(setting)}")
 
+    def _regularizer(self, settings: Mapping[str, Any]) -> None:
+        """The decay is part of the update, and stays out of the moments."""
+
     def _accumulators(self, parameter: Any, settings: Mapping[str, Any]) -> dict[str, Accumulator]:
         moments = ["moment1", "moment2", "moment2_max"] if self._amsgrad else ["moment1", "moment2"]
         accumulators = dict.fromkeys(moments, Accumulator(parameter.shape))

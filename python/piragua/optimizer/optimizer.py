@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import numbers
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -16,8 +17,10 @@ from piragua.autograd.ir_backward import append_backward
 from piragua.framework import mode
 from piragua.framework.dtype import HALF_TYPES
 from piragua.framework.program import is_input, parameters_of
+from piragua.nn.clip import ClipGradBase
 from piragua.optimizer.lr import LRScheduler
 from piragua.optimizer.rate import Rate
+from piragua.regularizer import L2Decay, WeightDecayRegularizer
 from piragua.static.inputs import create_state
 from piragua.utils import unique_name
 
@@ -129,6 +132,10 @@ class Optimizer:
         return self._rate.source
 
     @property
+    def _grad_clip(self) -> Any:
+        return self._defaults["grad_clip"]
+
+    @property
     def _parameter_list(self) -> list[Any] | None:
         return None if self._parameters is None else list(self._parameters.values())
 
@@ -153,8 +160,15 @@ class Optimizer:
 
     def _check_settings(self, settings: Mapping[str, Any]) -> None:
         """Checks the optimizer's own settings, and those of each group."""
-        if settings["grad_clip"] is not None:
-            raise NotImplementedError("grad_clip is not supported")
+        if not isinstance(settings["grad_clip"], ClipGradBase | None):
+            raise TypeError(f"grad_clip must be one of nn.ClipGradBy..., not {type(settings['grad_clip']).__name__}")
+
+    def _regularizer(self, settings: Mapping[str, Any]) -> Any:
+        """What `weight_decay` adds to the gradients of parameters that have no regularizer of their own."""
+        decay = settings["weight_decay"]
+        if isinstance(decay, numbers.Real):
+            return L2Decay(float(decay)) if decay else None
+        return decay
 
     def _accumulators(self, parameter: Any, settings: Mapping[str, Any]) -> dict[str, Accumulator]:
         return {}
@@ -203,12 +217,30 @@ class Optimizer:
             state.accumulators[kind] = _keep(f"{owner}_{kind}", accumulator.shape, dtype, fill)
         return state
 
+    def _clipped(self, pairs: Pairs) -> Pairs:
+        """As in Paddle, each group is clipped by itself."""
+        if all(settings["grad_clip"] is None for settings in (self._defaults, *self._param_groups)):
+            return pairs
+        groups: dict[int, tuple[Any, Pairs]] = {}
+        for pair in pairs:
+            settings = self._settings_for(pair[0])
+            groups.setdefault(id(settings), (settings["grad_clip"], []))[1].append(pair)
+        return [pair for clip, members in groups.values() for pair in (members if clip is None else clip(members))]
+
+    def _regularized(self, parameter: Any, gradient: Any) -> Any:
+        regularizer = getattr(parameter, "regularizer", None) or self._regularizer(self._settings_for(parameter))
+        if regularizer is None:
+            return gradient
+        if not isinstance(regularizer, WeightDecayRegularizer):
+            raise TypeError(f"the regularizer of {parameter.name} is {type(regularizer).__name__}, not such as L2Decay")
+        return gradient + regularizer(parameter, gradient, None)
+
     def _apply(self, pairs: Pairs, rate: Any) -> None:
-        # Whatever can be refused is refused before the first parameter changes.
-        for parameter, _ in pairs:
-            if getattr(parameter, "regularizer", None) is not None:
-                raise NotImplementedError(f"{parameter.name} has a regularizer, which is not supported")
         with no_grad():
+            # Whatever can be refused is refused before the first parameter changes.
+            pairs = [
+                (parameter, self._regularized(parameter, gradient)) for parameter, gradient in self._clipped(pairs)
+            ]
             for parameter, _ in pairs:
                 if id(parameter) not in self._states:
                     self._states[id(parameter)] = self._new_state(parameter)

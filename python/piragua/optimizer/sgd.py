@@ -6,6 +6,7 @@ from typing import Any
 from piragua import _C_ops
 from piragua.optimizer.lr import LRScheduler
 from piragua.optimizer.optimizer import Optimizer, State
+from piragua.regularizer import WeightDecayRegularizer
 
 
 class SGD(Optimizer):
@@ -15,7 +16,7 @@ class SGD(Optimizer):
         self,
         learning_rate: float | LRScheduler = 0.001,
         parameters: Iterable[Any] | None = None,
-        weight_decay: float | None = None,
+        weight_decay: float | WeightDecayRegularizer | None = None,
         grad_clip: Any = None,
         multi_precision: bool = False,
         name: str | None = None,
@@ -24,10 +25,8 @@ class SGD(Optimizer):
 
     def _check_settings(self, settings: Mapping[str, Any]) -> None:
         super()._check_settings(settings)
-        if not isinstance(settings["weight_decay"], int | float | None):
-            raise NotImplementedError("weight_decay must be a number: regularizers are not supported")
+        if not isinstance(settings["weight_decay"], int | float | WeightDecayRegularizer | None):
+            raise TypeError(f"weight_decay must be a number or a regularizer, not {settings['weight_decay']!r}")
 
     def _update(self, state: State, gradient: Any, rate: Any, settings: Mapping[str, Any]) -> None:
-        if settings["weight_decay"]:
-            gradient = gradient + state.parameter * settings["weight_decay"]
         _C_ops.sgd_(state.parameter, rate, gradient, state.master)

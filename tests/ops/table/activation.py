@@ -1,7 +1,9 @@
+import dataclasses
+
 import numpy as np
 
 from ops import references
-from ops.table.common import CUBE, NEEDS_AXES, SHAPE, with_kinks
+from ops.table.common import CUBE, MATRIX, NEEDS_AXES, SHAPE, parameter, with_kinks
 from piragua.nn import functional as F
 from piragua.testing import Input, OpCase
 from piragua.testing.dtypes import FLOATS, INEXACT
@@ -35,6 +37,14 @@ def log_softmax(x, axis=-1):
     return references.log_softmax(x, axis) if x.ndim else x * 0
 
 
+def elu(x, height=1, width=1):
+    return np.where(x > 0, x, height * np.expm1(x / width))
+
+
+def renamed(case, op, **changes):
+    return dataclasses.replace(case, ops=[op], **changes)
+
+
 ROWS = [
     row("relu", lambda x: np.maximum(x, 0), with_kinks(0)),
     row("relu6", lambda x: np.clip(x, 0, 6), with_kinks(0, 6, domain=(-3, 9))),
@@ -43,6 +53,37 @@ ROWS = [
     row("gelu", lambda x: x / 2 * (1 + references.erf(x / np.sqrt(2)))),
     row("gelu", approximate_gelu, approximate=True),
     row("silu", lambda x: x * references.sigmoid(x)),
+    row("swish", lambda x: x * references.sigmoid(x)),
+    row("mish", lambda x: x * np.tanh(softplus(x))),
+    renamed(row("log_sigmoid", lambda x: -softplus(-x)), "logsigmoid"),
+    renamed(row("tanhshrink", lambda x: x - np.tanh(x)), "tanh_shrink", zero_d="the difference cancels near 0"),
+    row("elu", lambda x: elu(x, 1.5), with_kinks(0), alpha=1.5),
+    row("celu", lambda x: elu(x, 2, 2), with_kinks(0), alpha=2),
+    row("selu", lambda x: 1.25 * elu(x, 0.5), with_kinks(0), scale=1.25, alpha=0.5),
+    row("thresholded_relu", lambda x: np.where(x > 0.5, x, -1), with_kinks(0.5), threshold=0.5, value=-1),
+    row("rrelu", lambda x: np.where(x > 0, x, x * 0.375), with_kinks(0), lower=0.25, upper=0.5, training=False),
+    OpCase(
+        "prelu",
+        F.prelu,
+        lambda x, slopes: np.where(x > 0, x, x * slopes[:, None]),
+        [Input((3, 5, 7), avoid=[0]), parameter((5,))],
+        zero_d=NEEDS_AXES,
+    ),
+    OpCase("swiglu", F.swiglu, lambda x, y: x * references.sigmoid(x) * y, [MATRIX, MATRIX]),
+    row(
+        "maxout",
+        lambda x: x.reshape(len(x), 2, 3, 5, 1).max(2),
+        Input((3, 6, 5, 1), distinct=True),
+        zero_d=NEEDS_AXES,
+        groups=3,
+    ),
+    OpCase(
+        "gumbel_softmax of logits that drown the noise",
+        lambda x: F.gumbel_softmax(x * 2.0**60, 2.0**60),
+        lambda x: np.exp(log_softmax(x)),
+        [MATRIX],
+        ("float32", "float64"),
+    ),
     row("hardshrink", lambda x: x * (np.abs(x) > 0.5), with_kinks(-0.5, 0.5)),
     row("hardshrink", lambda x: x * (np.abs(x) > 1.2), with_kinks(-1.2, 1.2), threshold=1.2),
     row("softshrink", softshrink, with_kinks(-0.5, 0.5)),

@@ -20,6 +20,14 @@ ACTIVATIONS = {
     "softplus": ("softplus", "Softplus", {}, [20]),
     "softplus_sharp": ("softplus", "Softplus", {"beta": 2, "threshold": 3}, [1.5]),
     "softsign": ("softsign", "Softsign", {}, [0]),
+    "elu": ("elu", "ELU", {"alpha": 2.0}, [0]),
+    "celu": ("celu", "CELU", {"alpha": 2.0}, [0]),
+    "selu": ("selu", "SELU", {}, [0]),
+    "mish": ("mish", "Mish", {}, [20]),
+    "swish": ("swish", "Swish", {}, []),
+    "log_sigmoid": ("log_sigmoid", "LogSigmoid", {}, [0]),
+    "tanhshrink": ("tanhshrink", "Tanhshrink", {}, []),
+    "thresholded_relu": ("thresholded_relu", "ThresholdedReLU", {"threshold": 0.5, "value": 3.0}, [0.5]),
 }
 
 

@@ -14,7 +14,9 @@ from piragua.nn.functional.pooling import *
 from piragua.nn.functional.vision import *
 from piragua.tensor.ops import sigmoid, tanh, tanh_
 
+logsigmoid = log_sigmoid
+
 _MODULES = "activation common conv distance extension flash_attention input loss norm pooling vision"
-__all__ = ["sigmoid", "tanh", "tanh_"]
+__all__ = ["logsigmoid", "sigmoid", "tanh", "tanh_"]
 __all__ += names_of(__name__, _MODULES)
 __getattr__ = missing_name_hook(__name__)

@@ -2,26 +2,42 @@
 
 from typing import Any
 
+from piragua._keywords import aliases
+from piragua.framework.dtype import get_default_dtype
 from piragua.nn import functional as F
-from piragua.nn.layer.layers import Layer, describe
+from piragua.nn.initializer import Constant
+from piragua.nn.layer.layers import Layer, describe, second_name
 
 __all__ = [
+    "CELU",
+    "ELU",
     "GELU",
+    "GLU",
+    "SELU",
     "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
     "LeakyReLU",
+    "LogSigmoid",
     "LogSoftmax",
+    "Maxout",
+    "Mish",
+    "PReLU",
+    "RReLU",
     "ReLU",
     "ReLU6",
     "Sigmoid",
     "Silu",
     "Softmax",
+    "Softmax2D",
     "Softplus",
     "Softshrink",
     "Softsign",
+    "Swish",
     "Tanh",
+    "Tanhshrink",
+    "ThresholdedReLU",
 ]
 
 
@@ -70,7 +86,7 @@ class LeakyReLU(_Activation):
 class GELU(_Activation):
     """x times the standard normal distribution function of x, or its approximation by tanh."""
 
-    def __init__(self, approximate: bool = False, name: str | None = None) -> None:
+    def __init__(self, approximate: bool | str = False, name: str | None = None) -> None:
         super().__init__(name)
         self._configure(approximate=approximate)
 
@@ -128,10 +144,14 @@ class LogSoftmax(_Activation):
 class Hardshrink(_Activation):
     """x where its magnitude exceeds `threshold`, else 0."""
 
+    lambd = second_name("_threshold")
+
+    @aliases(lambd="threshold")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(name)
         self._configure(threshold=threshold)
 
+    @aliases(input="x")
     def forward(self, x: Any) -> Any:
         return F.hardshrink(x, self._threshold)
 
@@ -139,10 +159,14 @@ class Hardshrink(_Activation):
 class Softshrink(_Activation):
     """x, moved towards 0 by at most `threshold`."""
 
+    lambd = second_name("_threshold")
+
+    @aliases(lambd="threshold")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(name)
         self._configure(threshold=threshold)
 
+    @aliases(input="x")
     def forward(self, x: Any) -> Any:
         return F.softshrink(x, self._threshold)
 
@@ -188,3 +212,142 @@ class Softsign(_Activation):
 
     def forward(self, x: Any) -> Any:
         return F.softsign(x)
+
+
+class ELU(_Activation):
+    """x where it is positive, else alpha * (exp(x) - 1)."""
+
+    def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
+        super().__init__(name)
+        self._configure(alpha=alpha)
+
+    def forward(self, x: Any) -> Any:
+        return F.elu(x, self._alpha)
+
+
+class CELU(_Activation):
+    """x where it is positive, else alpha * (exp(x / alpha) - 1)."""
+
+    def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
+        super().__init__(name)
+        self._configure(alpha=alpha)
+
+    def forward(self, x: Any) -> Any:
+        return F.celu(x, self._alpha)
+
+
+class SELU(_Activation):
+    """scale * elu(x, alpha)."""
+
+    def __init__(
+        self, scale: float = 1.0507009873554805, alpha: float = 1.6732632423543772, name: str | None = None
+    ) -> None:
+        super().__init__(name)
+        self._configure(scale=scale, alpha=alpha)
+
+    def forward(self, x: Any) -> Any:
+        return F.selu(x, self._scale, self._alpha)
+
+
+class Swish(_Activation):
+    """x * sigmoid(x)."""
+
+    def forward(self, x: Any) -> Any:
+        return F.swish(x)
+
+
+class Mish(_Activation):
+    """x * tanh(softplus(x))."""
+
+    def forward(self, x: Any) -> Any:
+        return F.mish(x)
+
+
+class LogSigmoid(_Activation):
+    """The logarithm of the sigmoid."""
+
+    def forward(self, x: Any) -> Any:
+        return F.log_sigmoid(x)
+
+
+class Tanhshrink(_Activation):
+    """x - tanh(x)."""
+
+    def forward(self, x: Any) -> Any:
+        return F.tanhshrink(x)
+
+
+class ThresholdedReLU(_Activation):
+    """x where it exceeds `threshold`, else `value`."""
+
+    def __init__(self, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> None:
+        super().__init__(name)
+        self._configure(threshold=threshold, value=value)
+
+    def forward(self, x: Any) -> Any:
+        return F.thresholded_relu(x, self._threshold, self._value)
+
+
+class RReLU(_Activation):
+    """A leaky ReLU whose slopes are drawn from [lower, upper] while training."""
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, name: str | None = None) -> None:
+        super().__init__(name)
+        self._configure(lower=lower, upper=upper)
+
+    def forward(self, x: Any) -> Any:
+        return F.rrelu(x, self._lower, self._upper, self.training)
+
+
+class Maxout(_Activation):
+    """The largest of each `groups` neighbouring channels."""
+
+    def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
+        super().__init__(name)
+        self._configure(groups=groups, axis=axis)
+
+    def forward(self, x: Any) -> Any:
+        return F.maxout(x, self._groups, self._axis)
+
+
+class GLU(_Activation):
+    """The first half of an axis, times the sigmoid of its second half."""
+
+    dim = second_name("_axis")
+
+    @aliases(dim="axis")
+    def __init__(self, axis: int = -1, name: str | None = None) -> None:
+        super().__init__(name)
+        self._configure(axis=axis)
+
+    @aliases(input="x")
+    def forward(self, x: Any) -> Any:
+        return F.glu(x, self._axis)
+
+
+class Softmax2D(_Activation):
+    """Softmax over the channels of [C, H, W] or [N, C, H, W]."""
+
+    def forward(self, x: Any) -> Any:
+        if x.ndim not in (3, 4):
+            raise AssertionError(f"Softmax2D takes an input of 3 or 4 axes, but its shape is {x.shape}")
+        return F.softmax(x, -3)
+
+
+class PReLU(_Activation):
+    """A leaky ReLU that learns its slope: one in all, or one for each channel."""
+
+    def __init__(
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        weight_attr: Any = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(name)
+        self._configure(num_parameters=num_parameters, data_format=data_format, init=init, dtype=get_default_dtype())
+        self._weight = self.create_parameter([num_parameters], weight_attr, default_initializer=Constant(init))
+
+    def forward(self, x: Any) -> Any:
+        return F.prelu(x, self._weight, self._data_format)

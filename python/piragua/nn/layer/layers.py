@@ -1,37 +1,29 @@
 """The base of all layers and models."""
 
 import collections
-import itertools
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from piragua import _core
-from piragua._core import Tensor, Value
+from piragua import _core, tensor
+from piragua._core import DataType, Tensor, Value
 from piragua._methods.eager import as_stored_tensor
 from piragua.autograd.grad_mode import no_grad
 from piragua.device import to_place
-from piragua.framework.dtype import dtype_name
-from piragua.framework.parameter import is_parameter
+from piragua.framework.dtype import FLOAT_TYPES, dtype_name
+from piragua.framework.mode import require_dynamic_mode
+from piragua.nn.layer._hooks import HookRemoveHelper, Hooks, call_with_hooks
+from piragua.nn.layer._members import Members
+from piragua.nn.layer._members import second_name as second_name
 from piragua.static.parameters import make_parameter
 from piragua.utils import unique_name
 
 __all__ = ["Layer"]
 
 _Self = TypeVar("_Self", bound="Layer")
-_Named = Iterator[tuple[str, Any]]
-
-# Each table of members: what its entries are called, and the test that they pass.
-_TABLES: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "_parameters": ("Parameter", is_parameter),
-    "_sub_layers": ("Layer", lambda member: isinstance(member, Layer)),
-    "_buffers": ("Tensor", lambda member: isinstance(member, Tensor | Value)),
-}
-
-_hook_ids = itertools.count()
 
 
 def _snake_case(class_name: str) -> str:
@@ -39,36 +31,33 @@ def _snake_case(class_name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", class_name).lower()
 
 
-def _join(prefix: str, name: str) -> str:
-    return f"{prefix}.{name}" if prefix else name
+def _shape(given: Any) -> list[int]:
+    return list(given.shape if isinstance(given, Tensor | Value) else np.shape(given))
 
 
-class HookRemoveHelper:
-    """What registering a hook returns."""
+def _batch_norm() -> Any:
+    # That module imports this one.
+    from piragua.nn.layer.norm import BatchNorm
 
-    def __init__(self, hooks: "collections.OrderedDict[int, Any]", hook: Callable[..., Any], prepend: bool) -> None:
-        self._hooks = hooks
-        self._id = next(_hook_ids)
-        hooks[self._id] = hook
-        hooks.move_to_end(self._id, last=not prepend)
-
-    def remove(self) -> None:
-        self._hooks.pop(self._id, None)
+    return BatchNorm
 
 
-class Layer:
+class _IncompatibleKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+class Layer(Members):
     """A part of a model. Parameters, layers and tensors that are assigned to its attributes become its members.
 
     Subclasses define `forward`, and are called like functions, in eager and in static mode.
     """
 
     def __init__(self, name_scope: str | None = None, dtype: Any = "float32") -> None:
-        self._parameters: dict[str, Any] = collections.OrderedDict()
-        self._sub_layers: dict[str, Any] = collections.OrderedDict()
-        self._buffers: dict[str, Any] = collections.OrderedDict()
-        self._unsaved_buffers: set[str] = set()
-        self._forward_pre_hooks: collections.OrderedDict[int, Any] = collections.OrderedDict()
-        self._forward_post_hooks: collections.OrderedDict[int, Any] = collections.OrderedDict()
+        super().__init__()
+        self._forward_pre_hooks = Hooks()
+        self._forward_post_hooks = Hooks()
+        self._state_dict_hooks = Hooks()
         self._full_name = unique_name.generate(name_scope or _snake_case(type(self).__name__))
         self._dtype = dtype
         self.training = True
@@ -83,23 +72,31 @@ class Layer:
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         if not (self._forward_pre_hooks or self._forward_post_hooks):
             return self.forward(*inputs, **kwargs)
-        # Hooks may remove themselves.
-        for hook in tuple(self._forward_pre_hooks.values()):
-            if (replaced := hook(self, inputs)) is not None:
-                inputs = replaced if isinstance(replaced, tuple) else (replaced,)
-        outputs = self.forward(*inputs, **kwargs)
-        for hook in tuple(self._forward_post_hooks.values()):
-            if (replaced := hook(self, inputs, outputs)) is not None:
-                outputs = replaced
-        return outputs
+        return call_with_hooks(self, inputs, kwargs)
 
-    def register_forward_pre_hook(self, hook: Callable[..., Any], *, prepend: bool = False) -> HookRemoveHelper:
-        """`hook(layer, inputs)` runs before `forward`. What it returns, unless None, replaces the inputs."""
-        return HookRemoveHelper(self._forward_pre_hooks, hook, prepend)
+    def register_forward_pre_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> HookRemoveHelper:
+        """`hook(layer, inputs)` runs before `forward`. What it returns, unless None, replaces the inputs.
 
-    def register_forward_post_hook(self, hook: Callable[..., Any], *, prepend: bool = False) -> HookRemoveHelper:
-        """`hook(layer, inputs, outputs)` runs after `forward`. What it returns, unless None, replaces the outputs."""
-        return HookRemoveHelper(self._forward_post_hooks, hook, prepend)
+        `with_kwargs` makes that `hook(layer, inputs, kwargs)`, which may return new (inputs, kwargs).
+        """
+        return self._forward_pre_hooks.add(hook, prepend, with_kwargs)
+
+    def register_forward_post_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
+    ) -> HookRemoveHelper:
+        """`hook(layer, inputs, outputs)` runs after `forward`. What it returns, unless None, replaces the outputs.
+
+        `with_kwargs` makes that `hook(layer, inputs, kwargs, outputs)`. `always_call` runs it after an error too.
+        """
+        return self._forward_post_hooks.add(hook, prepend, with_kwargs, always_call)
+
+    register_forward_hook = register_forward_post_hook
+
+    def register_state_dict_hook(self, hook: Callable[..., Any]) -> HookRemoveHelper:
+        """`hook(state)` runs at the end of `state_dict`. What it returns, unless None, replaces the state."""
+        return self._state_dict_hooks.add(hook)
 
     def create_parameter(
         self,
@@ -112,129 +109,19 @@ class Layer:
     ) -> Any:
         """A parameter named after this layer, or None if `attr` is False. It joins the layer when it is assigned."""
         to_place(device)
-        return make_parameter(self._full_name, shape, dtype, attr, is_bias, default_initializer)
+        return make_parameter(self._full_name, shape, dtype, None if attr == "" else attr, is_bias, default_initializer)
 
-    def add_parameter(self, name: str, parameter: Any) -> Any:
-        self._add("_parameters", name, parameter)
-        return parameter
+    def create_tensor(self, name: str | None = None, persistable: bool | None = None, dtype: Any = None) -> Any:
+        """An empty tensor named after this layer, for `paddle.assign` to fill."""
+        require_dynamic_mode("Layer.create_tensor")
+        created = tensor.zeros([0], dtype)
+        created.name = (
+            f"{self._full_name}.{name}" if name else unique_name.generate(f"{self._full_name}._generated_var")
+        )
+        created.persistable = bool(persistable)
+        return created
 
-    def add_sublayer(self, name: str, sublayer: Any) -> Any:
-        self._add("_sub_layers", name, sublayer)
-        return sublayer
-
-    def register_buffer(self, name: str, tensor: Any, persistable: bool = True) -> None:
-        """Adds a tensor that is not trained. A persistable one is part of `state_dict`."""
-        self._add("_buffers", name, tensor)
-        if not persistable:
-            self._unsaved_buffers.add(name)
-
-    def _add(self, table: str, name: str, member: Any) -> None:
-        if not isinstance(name, str):
-            raise TypeError(f"the name of a member must be a string, not {type(name).__name__}")
-        if not name or ("." in name and table != "_sub_layers"):
-            raise KeyError(f"{name!r} cannot name a parameter or a buffer: it is empty or holds a dot")
-        if table not in self.__dict__:
-            raise ValueError(f"{type(self).__name__} must call super().__init__() before it sets {name!r}")
-        self._check_kind(table, name, member)
-        self.__dict__.pop(name, None)
-        self._unsaved_buffers.discard(name)
-        for other in _TABLES.keys() - {table}:
-            self.__dict__[other].pop(name, None)
-        self.__dict__[table][name] = member
-
-    def _check_kind(self, table: str, name: str, member: Any) -> None:
-        kind, belongs = _TABLES[table]
-        if member is not None and not belongs(member):
-            raise TypeError(f"{type(self).__name__}.{name} must be a {kind} or None, not {type(member).__name__}")
-
-    def _table_holding(self, name: str) -> str | None:
-        return next((table for table in _TABLES if name in self.__dict__.get(table, ())), None)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(getattr(type(self), name, None), property):
-            object.__setattr__(self, name, value)
-        elif is_parameter(value):
-            self._add("_parameters", name, value)
-        elif isinstance(value, Layer):
-            self._add("_sub_layers", name, value)
-        elif (table := self._table_holding(name)) is not None:
-            self._check_kind(table, name, value)
-            self.__dict__[table][name] = value
-        elif isinstance(value, Tensor) and "_buffers" in self.__dict__:
-            self.register_buffer(name, value, persistable=False)
-        else:
-            object.__setattr__(self, name, value)
-
-    def __getattr__(self, name: str) -> Any:
-        attributes = self.__dict__
-        for table in _TABLES:
-            members = attributes.get(table, ())
-            if name in members:
-                return members[name]
-        # Fails again, with Python's own message or with the AttributeError that a property raised.
-        return object.__getattribute__(self, name)
-
-    def __delattr__(self, name: str) -> None:
-        table = self._table_holding(name)
-        if table is None:
-            object.__delattr__(self, name)
-        else:
-            del self.__dict__[table][name]
-
-    def __dir__(self) -> Iterable[str]:
-        return [*super().__dir__(), *(name for table in _TABLES for name in self.__dict__.get(table, ()))]
-
-    def named_children(self) -> _Named:
-        """The direct sublayers, each once."""
-        return self._named_members("_sub_layers", "", include_sublayers=False, remove_duplicate=True)
-
-    def children(self) -> Iterator[Any]:
-        return (layer for _, layer in self.named_children())
-
-    def named_sublayers(
-        self,
-        prefix: str = "",
-        include_self: bool = False,
-        layers_set: set[Any] | None = None,
-        remove_duplicate: bool = True,
-    ) -> _Named:
-        """The layers at every depth, each before its own sublayers, apart from those in `layers_set`."""
-        seen = set() if layers_set is None else layers_set
-        if self in seen:
-            return
-        if remove_duplicate:
-            seen.add(self)
-        if include_self:
-            yield prefix, self
-        for name, layer in self._sub_layers.items():
-            if layer is not None:
-                yield from layer.named_sublayers(_join(prefix, name), True, seen, remove_duplicate)
-
-    def sublayers(self, include_self: bool = False) -> list[Any]:
-        return [layer for _, layer in self.named_sublayers(include_self=include_self)]
-
-    def _named_members(self, table: str, prefix: str, include_sublayers: bool, remove_duplicate: bool) -> _Named:
-        owners = self.named_sublayers(prefix, True, None, remove_duplicate) if include_sublayers else [(prefix, self)]
-        seen = set()
-        for path, owner in owners:
-            for name, member in getattr(owner, table).items():
-                if member is not None and not (remove_duplicate and id(member) in seen):
-                    seen.add(id(member))
-                    yield _join(path, name), member
-
-    def named_parameters(
-        self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
-    ) -> _Named:
-        return self._named_members("_parameters", prefix, include_sublayers, remove_duplicate)
-
-    def parameters(self, include_sublayers: bool = True) -> list[Any]:
-        return [parameter for _, parameter in self.named_parameters(include_sublayers=include_sublayers)]
-
-    def named_buffers(self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True) -> _Named:
-        return self._named_members("_buffers", prefix, include_sublayers, remove_duplicate)
-
-    def buffers(self, include_sublayers: bool = True) -> list[Any]:
-        return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]
+    create_variable = create_tensor
 
     def apply(self: _Self, fn: Callable[[Any], Any]) -> _Self:
         """Calls `fn` on each layer, after its own sublayers."""
@@ -260,43 +147,127 @@ class Layer:
         for parameter in self.parameters():
             parameter.clear_gradient(set_to_zero)
 
-    def to(self: _Self, device: Any = None, dtype: Any = None, blocking: bool | None = None) -> _Self:
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.clear_gradients(not set_to_none)
+
+    def requires_grad_(self: _Self, requires_grad: bool = True) -> _Self:
+        """Starts or stops the training of every parameter."""
+        for parameter in self.parameters():
+            parameter.stop_gradient = not requires_grad
+        return self
+
+    def to(
+        self: _Self,
+        device: Any = None,
+        dtype: Any = None,
+        blocking: bool | None = None,
+        non_blocking: bool | None = None,
+    ) -> _Self:
         """Converts parameters, their gradients and buffers in place. Every copy is finished on return."""
         to_place(device)
         return self if dtype is None else self.astype(dtype)
 
-    def astype(self: _Self, dtype: Any) -> _Self:
-        """Converts parameters, their gradients and buffers in place, so optimizers keep hold of them."""
-        dtype = _core.to_dtype(dtype)
-        members = self.parameters() + self.buffers()
+    def cpu(self: _Self) -> _Self:
+        return self.to("cpu")
+
+    def cuda(self: _Self, device: Any = None) -> _Self:
+        return self.to(f"gpu:{device or 0}" if isinstance(device, int | None) else device)
+
+    def _convert(self: _Self, dtype: DataType, layers: list[Any], floats_only: bool) -> _Self:
+        members = [member for layer in layers for member in layer.parameters(False) + layer.buffers(False)]
         if any(isinstance(member, Value) for member in members):
             raise NotImplementedError("a layer of a static program cannot change its dtype; build it in that dtype")
         with no_grad():
             for member in members:
+                if member.dtype is dtype or (floats_only and member.dtype not in FLOAT_TYPES):
+                    continue
                 gradient, member.grad = member.grad, None
                 member._rebind(member.astype(dtype))
                 if gradient is not None:
                     member.grad = gradient.astype(dtype)
-        for layer in self.sublayers(include_self=True):
+        for layer in layers:
             layer._dtype = dtype_name(dtype)
         return self
+
+    def astype(self: _Self, dtype: Any) -> _Self:
+        """Converts parameters, their gradients and buffers in place, so optimizers keep hold of them."""
+        return self._convert(_core.to_dtype(dtype), self.sublayers(include_self=True), floats_only=False)
+
+    def type(self: _Self, dst_type: Any) -> _Self:
+        return self.astype(dst_type)
+
+    def double(self: _Self) -> _Self:
+        return self.astype(DataType.FLOAT64)
+
+    def half(self: _Self) -> _Self:
+        return self.astype(DataType.FLOAT16)
+
+    def _convert_floats(self: _Self, dtype: DataType, excluded: Any) -> _Self:
+        kinds = [excluded] if isinstance(excluded, type) else excluded
+        if not isinstance(kinds, list | tuple):
+            raise TypeError(f"excluded_layers must be a class or a list of them, not {type(excluded).__name__}")
+        layers = [layer for layer in self.sublayers(include_self=True) if type(layer) not in kinds]
+        return self._convert(dtype, layers, floats_only=True)
+
+    def float(self: _Self, excluded_layers: Any = None) -> _Self:
+        """Converts the floats to float32, apart from those of layers of the excluded classes."""
+        return self._convert_floats(DataType.FLOAT32, excluded_layers or [])
+
+    def float16(self: _Self, excluded_layers: Any = None) -> _Self:
+        """As `float`. By default `BatchNorm` is excluded."""
+        return self._convert_floats(DataType.FLOAT16, _batch_norm() if excluded_layers is None else excluded_layers)
+
+    def bfloat16(self: _Self, excluded_layers: Any = None) -> _Self:
+        """As `float`. By default `BatchNorm` is excluded."""
+        return self._convert_floats(DataType.BFLOAT16, _batch_norm() if excluded_layers is None else excluded_layers)
+
+    def _collect_state(
+        self, state: Any, deep: bool, prefix: str, every_buffer: bool, use_hook: bool, keep_vars: bool
+    ) -> dict[str, Any]:
+        state = collections.OrderedDict() if state is None else state
+        for name, member in [*self._parameters.items(), *self._buffers.items()]:
+            if member is not None and (every_buffer or name not in self._non_persistable_buffer_names_set):
+                state[prefix + name] = member if keep_vars else member.detach()
+        for name, layer in self._sub_layers.items():
+            if deep and layer is not None:
+                layer._collect_state(state, True, f"{prefix}{name}.", every_buffer, use_hook, keep_vars)
+        for hook in list(self._state_dict_hooks.values()) if use_hook else ():
+            if (replaced := hook(state)) is not None:
+                state = replaced
+        return state
 
     def state_dict(
         self,
         destination: dict[str, Any] | None = None,
         include_sublayers: bool = True,
         structured_name_prefix: str = "",
+        use_hook: bool = True,
+        keep_vars: bool | None = None,
+        *,
+        prefix: str | None = None,
     ) -> dict[str, Any]:
-        """The parameters and persistable buffers themselves, not copies, by their paths such as "0.weight"."""
-        state = collections.OrderedDict() if destination is None else destination
-        saved_buffers = [entry for entry in self._buffers.items() if entry[0] not in self._unsaved_buffers]
-        for name, member in [*self._parameters.items(), *saved_buffers]:
-            if member is not None:
-                state[structured_name_prefix + name] = member
-        for name, layer in self._sub_layers.items():
-            if include_sublayers and layer is not None:
-                layer.state_dict(state, True, f"{structured_name_prefix}{name}.")
-        return state
+        """The parameters and persistable buffers themselves, not copies, by their paths such as "0.weight".
+
+        Without `keep_vars` they are detached. That is the default of the form `(destination, prefix, keep_vars)`.
+        """
+        if isinstance(include_sublayers, str):
+            keeps = structured_name_prefix if isinstance(structured_name_prefix, bool) else keep_vars
+            return self._collect_state(destination, True, include_sublayers, False, use_hook, bool(keeps))
+        keeps = prefix is None if keep_vars is None else keep_vars
+        return self._collect_state(
+            destination, include_sublayers, prefix or structured_name_prefix, False, use_hook, keeps
+        )
+
+    def to_static_state_dict(
+        self,
+        destination: dict[str, Any] | None = None,
+        include_sublayers: bool = True,
+        structured_name_prefix: str = "",
+        use_hook: bool = True,
+        keep_vars: bool = True,
+    ) -> dict[str, Any]:
+        """`state_dict`, with the buffers that are not persistable too."""
+        return self._collect_state(destination, include_sublayers, structured_name_prefix, True, use_hook, keep_vars)
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True
@@ -306,12 +277,12 @@ class Layer:
         An entry that is missing or has another shape is skipped with a warning. Any other fault changes nothing.
         """
         updates, missing, used = [], [], set()
-        for path, member in self.state_dict().items():
+        for path, member in self._collect_state(None, True, "", False, False, True).items():
             key = path if use_structured_name else member.name
             given = state_dict.get(key)
             if given is None:
                 fault = "the state dict has no such key"
-            elif (shape := list(given.shape if isinstance(given, Tensor | Value) else np.shape(given))) != member.shape:
+            elif (shape := _shape(given)) != member.shape:
                 fault = f"it has shape {shape}, but {member.shape} is expected"
             else:
                 stored = given.get_value() if isinstance(given, Value) else given
@@ -326,6 +297,28 @@ class Layer:
         return missing, [key for key in state_dict if key not in used]
 
     set_dict = load_dict = set_state_dict
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> _IncompatibleKeys:
+        """`set_state_dict`. With `strict`, keys or shapes that do not match are an error that changes nothing."""
+        if assign:
+            raise NotImplementedError("load_state_dict copies into the existing tensors; assign=True is not supported")
+        if strict:
+            own = self._collect_state(None, True, "", False, False, True)
+            faults = {
+                "missing": [key for key in own if state_dict.get(key) is None],
+                "unexpected": [key for key in state_dict if key not in own],
+                "of another shape": [
+                    key for key in own if key in state_dict and _shape(state_dict[key]) != own[key].shape
+                ],
+            }
+            if found := "; ".join(f"{fault}: {keys}" for fault, keys in faults.items() if keys):
+                raise RuntimeError(f"the state dict does not suit {type(self).__name__}. Keys that are {found}")
+        return _IncompatibleKeys(*self.set_state_dict(state_dict))
+
+    def _get_name(self) -> str:
+        return type(self).__name__
 
     def extra_repr(self) -> str:
         """The settings that `repr` shows."""

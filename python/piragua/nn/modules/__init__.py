@@ -1,0 +1,1 @@
+"""The second names of `Layer` and its containers."""

@@ -1,0 +1,5 @@
+"""The second name of `Layer`."""
+
+from piragua.nn.layer.layers import Layer
+
+Module = Layer

@@ -1,0 +1,104 @@
+// Attention, the bilinear form, and ops that reshape gradients.
+#include <limits>
+
+#include "ops/scaled_gradient.h"
+
+namespace piragua {
+namespace {
+
+/// Keys or values, with the query's batch and one head for each of the query's. Neighbouring heads share one.
+Value spread_over_heads(Value x, const Size& batch, const Size& heads) {
+  std::int64_t sharing = 1;
+  while (is_less(0, x.dim(2)) && is_less(x.dim(2) * sharing, heads)) ++sharing;
+  require_equal(x.dim(2) * sharing, heads, "the query's heads must be a multiple of those of the keys and values");
+  const Value repeated = broadcast_to(insert_axis(x, 3), {batch, x.dim(1), x.dim(2), sharing, x.dim(3)});
+  return reshape(repeated, {batch, x.dim(1), heads, x.dim(3)});
+}
+
+/// The operands are [batch, position, head, feature]. The weights, which `return_softmax` adds to the results, and the
+/// mask are [batch, head, query position, key position].
+Results attention(const Call& op) {
+  constexpr double kNever = -std::numeric_limits<double>::infinity();
+  require_rank(require_float(op[0]), 4, "query");
+  require_rank(op[1], 4, "key");
+  require_rank(op[2], 4, "value");
+  require_same_dtype({op[0], op[1], op[2]});
+  require_equal(op[1].dim(3), op[0].dim(3), "keys must have as many features as queries");
+  require_equal(op[2].dim(1), op[1].dim(1), "there must be one value for each key");
+  const DType dtype = op[0].dtype();
+  const Size batch = broadcast_shapes({op[0].dim(0)}, {op[1].dim(0)})[0], heads = op[0].dim(2);
+  const Value query = broadcast_to(op[0], {batch, op[0].dim(1), heads, op[0].dim(3)});
+  const Value key = spread_over_heads(op[1], batch, heads), value = spread_over_heads(op[2], batch, heads);
+
+  const Value scale = op.has("scale") ? op.scalar("scale", dtype) : rsqrt(size_value(max(query.dim(3), 1), dtype));
+  Value scores = contract(query, Ints{0, 2, 1, 4}, key, Ints{0, 3, 1, 4}, 4) * scale;
+  const Shape shape = scores.shape();
+  if (const Value given = op.tensor("attn_mask")) {
+    const Value mask = broadcast_to(given, shape);
+    scores = mask.dtype() == DType::kBool ? where(mask, scores, kNever) : scores + cast(mask, dtype);
+  }
+  if (op.flag("causal")) scores = where(iota(shape, 3) <= iota(shape, 2), scores, kNever);
+  Value weights = emit("softmax", {scores, 3});
+  if (const double p = op.number("dropout"); p != 0) {
+    require(p > 0 && p <= 1, "the dropout probability must be in [0, 1], but it is {}", p);
+    weights = emit("dropout",
+                   {weights, p, op.flag("is_test"), "upscale_in_train", Ints{}, op.scalar("state", DType::kInt64)});
+  }
+  const Value result = contract(weights, Ints{0, 2, 1, 4}, value, Ints{0, 4, 2, 3}, 4);
+  return op.flag("return_softmax") ? Results{result, weights} : Results(result);
+}
+
+Results bilinear(const Call& op) {
+  const Value x = require_float(op[0]), y = op[1], weight = op[2];
+  require_rank(x, 2, "x");
+  require_rank(y, 2, "y");
+  require_rank(weight, 3, "weight");
+  require_same_dtype(op.operands);
+  require_equal(x.dim(0), y.dim(0), "the inputs must have the same number of rows");
+  require_same_shape(weight.shape(), {weight.dim(0), x.dim(1), y.dim(1)},
+                     "the weight must be [outputs, features of x, features of y]");
+  const Value result = sum(contract(x, Ints{0, 3}, weight, Ints{1, 3, 2}, 3) * insert_axis(y, 1), Ints{2});
+  const Value bias = op.tensor("bias");
+  if (!bias) return result;
+  require_equal(bias.numel(), weight.dim(0), "the bias must have one element for each output");
+  return result + reshape(bias, {weight.dim(0)});
+}
+
+/// A row's gradient is divided by the number of times that it is looked up.
+Results embedding_with_scaled_gradient(const Call& op) {
+  const Value rows = emit("embedding", {op[0], require_float(op[1]), op.integer("padding_idx")});
+  const Value ids = cast(op[0], DType::kInt64);
+  const Value counts = scatter(constant(0, DType::kInt64, {op[1].dim(0)}), constant(1, DType::kInt64, ids.shape()),
+                               {ids}, Ints{-1}, Combine::kSum, ErrorKind::kValue);
+  const Value own = gather(counts, {ids}, Ints{-1}, ids.shape(), ErrorKind::kValue);
+  return with_scaled_gradient(rows, insert_axis(1 / cast(own, rows.dtype()), ids.rank()));
+}
+
+Value sum_of_squares(Value x) { return sum(require_float(x) * x, all_axes(x.rank())); }
+
+Results clip_by_norm(const Call& op) {
+  const Value given = op.scalar("max_norm", op[0].dtype());
+  const Value limit = checked(given, given > 0, "max_norm must be positive");
+  const Value squares = sum_of_squares(op[0]), is_short = squares <= limit * limit;
+  return op[0] * where(is_short, 1, limit / sqrt(where(is_short, 1, squares)));
+}
+
+const OpFamily kFamily({
+    {.name = "attention",
+     .signature = "Tensor query, Tensor key, Tensor value, Tensor attn_mask = none, float dropout = 0.0, "
+                  "bool causal = false, bool return_softmax = false, bool is_test = false, scalar scale = none, "
+                  "scalar state = none",
+     .traits = kRandom | kHasTestMode,
+     .decompose = attention},
+    {.name = "bilinear", .signature = "Tensor x, Tensor y, Tensor weight, Tensor bias = none", .decompose = bilinear},
+    {.name = "embedding_with_scaled_gradient",
+     .signature = "Tensor x, Tensor weight, int padding_idx = -1",
+     .decompose = embedding_with_scaled_gradient},
+    {.name = "squared_l2_norm",
+     .signature = "Tensor x",
+     .decompose = [](const Call& op) -> Results { return reshape(sum_of_squares(op[0]), {1}); }},
+    {.name = "clip_by_norm", .signature = "Tensor x, scalar max_norm", .decompose = clip_by_norm},
+});
+
+}  // namespace
+}  // namespace piragua
