@@ -1,7 +1,6 @@
 // Elementwise arithmetic.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "ops/composite.h"
 
@@ -114,22 +113,6 @@ Results arctangent(const Call& op) {
   return atan2(cast(x, dtype), cast(y, dtype));
 }
 
-/// Winitzki's estimate, good to 0.2%, refined by Halley's method in float64.
-Results erfinv(const Call& op) {
-  constexpr double kShape = 0.147;
-  const Value given = require_real(to_inexact(op[0])), y = cast(given, DType::kFloat64);
-  const Value logarithm = log1p(-(y * y));
-  const Value middle = logarithm * 0.5 + 2 / (std::numbers::pi * kShape);
-  const Value magnitude = sqrt(maximum(sqrt(middle * middle - logarithm / kShape) - middle, 0));
-  const Value estimate = where(y < 0, -magnitude, magnitude);
-  Value x = estimate;
-  for (int round = 0; round < 2; ++round) {
-    const Value newton_step = (erf(x) - y) * exp(x * x) / (2 * std::numbers::inv_sqrtpi);
-    x = x - newton_step / (1 + x * newton_step);
-  }
-  return cast(where(is_finite(estimate), x, estimate), given.dtype());
-}
-
 Results sign(const Call& op) {
   const Value x = op[0];
   if (x.dtype() == DType::kBool) return x;
@@ -226,12 +209,6 @@ const OpFamily kFamily(
         {.name = "reciprocal",
          .signature = "Tensor x",
          .decompose = [](const Call& op) -> Results { return 1 / to_inexact(op[0]); }},
-        {.name = "erfinv",
-         .signature = "Tensor x",
-         .decompose = erfinv,
-         .vjp = [](const Backward& op) -> Results {
-           return op.g * exp(op.y * op.y) * (0.5 / std::numbers::inv_sqrtpi);
-         }},
         {.name = "sign", .signature = "Tensor x", .decompose = sign},
         {.name = "round",
          .signature = "Tensor x, int decimals = 0",
@@ -240,7 +217,8 @@ const OpFamily kFamily(
         {.name = "add_n", .signature = "Tensor[] inputs", .decompose = add_n},
         {.name = "increment", .signature = "Tensor x, scalar value = 1.0", .decompose = increment},
     },
-    {"add", "subtract", "multiply", "divide", "scale", "clip", "increment"});
+    {"add", "subtract", "multiply", "divide", "scale", "clip", "increment", "floor_divide", "trunc_divide", "remainder",
+     "pow", "square", "reciprocal", "round"});
 
 }  // namespace
 }  // namespace piragua

@@ -3,6 +3,8 @@
 #include <numbers>
 
 #include "ops/composite.h"
+#include "ops/ordering.h"
+#include "ops/scan.h"
 
 namespace piragua {
 namespace {
@@ -30,13 +32,19 @@ DType float_dtype_argument(const Call& op, bool allows_complex = false) {
 
 Value require_probability(Value p) { return checked(p, (p >= 0) & (p <= 1), "a probability must be in [0, 1]"); }
 
-Results uniform(const Call& op) {
-  const DType dtype = float_dtype_argument(op), wide = compute_dtype(dtype);
+Value draw_uniform(const Call& op, DType dtype, int stream) {
+  const DType wide = compute_dtype(dtype);
   const Value low = op.scalar("min", wide), high = op.scalar("max", wide);
-  const Value unit = unit_interval(draw_bits(op, shape_argument(op, "shape")), wide);
+  const Value unit = unit_interval(draw_bits(op, shape_argument(op, "shape"), stream), wide);
   const Value drawn = cast(low + unit * (high - low), dtype);
   // Rounding can reach the upper end, which is not part of the range.
   return where(equal(drawn, cast(high, dtype)), cast(low, dtype), drawn);
+}
+
+Results uniform(const Call& op) {
+  const DType dtype = float_dtype_argument(op, true);
+  const Value drawn = draw_uniform(op, real_dtype(dtype), 0);
+  return is_complex(dtype) ? make_complex(drawn, draw_uniform(op, real_dtype(dtype), 1)) : drawn;
 }
 
 /// The Box-Muller transform. The parts of a complex number share its variance.
@@ -82,6 +90,68 @@ Results bernoulli(const Call& op) {
   return cast(unit_interval(draw_bits(op, p.shape()), p.dtype()) < p, p.dtype());
 }
 
+Value draw_exponential(const Call& op, const Shape& shape, DType dtype) {
+  return -log1p(-unit_interval(draw_bits(op, shape), dtype));
+}
+
+Value require_parameter(Value x, const std::string& what) {
+  return checked(x, (x >= 0) & is_finite(x), what + " must be finite and not negative");
+}
+
+/// The `where` folds away, but gives `source` a gradient of zeros.
+Value drawn_for(Value source, Value drawn) {
+  return where(constant(false, DType::kBool), source, cast(drawn, source.dtype()));
+}
+
+Results exponential(const Call& op) {
+  const DType wide = compute_dtype(require_float(op[0]).dtype());
+  const Value rate = detach(op.scalar("lam", wide));
+  return drawn_for(op[0],
+                   draw_exponential(op, op[0].shape(), wide) / checked(rate, rate > 0, "'lam' must be positive"));
+}
+
+Value draw_with_parameter(const Call& op, std::string_view primitive, const std::string& what) {
+  const Value parameter = require_parameter(to_compute_dtype(detach(require_float(op[0]))), what);
+  return cast(emit(primitive, {draw_bits(op, parameter.shape()), parameter}), op[0].dtype());
+}
+
+Results binomial(const Call& op) {
+  const Shape shape = broadcast_shapes(op[0].shape(), op[1].shape());
+  const Value count = require_parameter(cast(detach(require_real(op[0])), DType::kFloat64), "a count");
+  const Value p = require_probability(cast(detach(require_float(op[1])), DType::kFloat64));
+  const Value seeds = draw_bits(op, shape);
+  return cast(emit("prim.draw_binomial", {seeds, broadcast_to(floor(count), shape), broadcast_to(p, shape)}),
+              DType::kInt64);
+}
+
+Results multinomial(const Call& op) {
+  const int rank = require_float(op[0]).rank(), last = rank - 1;
+  require(rank == 1 || rank == 2, "'x' must have 1 or 2 axes, but it has {}", rank);
+  const Size count = size_argument(op, "num_samples");
+  require_at_most(1, count, "'num_samples' must be positive");
+  require_at_most(1, op[0].dim(last), "there must be a category to draw");
+  const Value weights = require_parameter(cast(detach(op[0]), DType::kFloat64), "a weight");
+  if (op.flag("replacement")) {
+    const Value bounds = scan(weights, Scan::kSum, last), total = slice_axis(bounds, last, bounds.dim(last) - 1, 1);
+    const Value shares = bounds / checked(total, (total > 0) & is_finite(total), "weights must have a positive sum");
+    Shape shape = weights.shape();
+    shape.back() = count;
+    return insertion_points(shares, unit_interval(draw_bits(op, shape), DType::kFloat64), true);
+  }
+  require_at_most(count, weights.dim(last), "without replacement, 'num_samples' must not exceed the categories");
+  const Value found = sum(cast(weights > 0, DType::kInt64), Ints{last}, true);
+  const Value possible = checked(found, found >= size_value(count),
+                                 "without replacement, there must be a positive weight for each sample");
+  // The categories run a race, each for an exponential time at its own rate.
+  const Value times = log(draw_exponential(op, weights.shape(), DType::kFloat64)) - log(weights);
+  return sorted_positions(where((weights > 0) & (possible > 0), times, highest_of(DType::kFloat64)), count);
+}
+
+Results randperm(const Call& op) {
+  const Size count = size_argument(op, "n");
+  return cast(sorted_positions(draw_bits(op, {count}), count), op.dtype("dtype"));
+}
+
 /// The mask varies along `axis` alone; an empty list means every axis.
 Results dropout(const Call& op) {
   const Value x = require_float(op[0]);
@@ -117,6 +187,32 @@ const OpFamily kFamily({
      .traits = kSourceTraits,
      .decompose = randint},
     {.name = "bernoulli", .signature = "Tensor x, scalar state = none", .traits = kRandom, .decompose = bernoulli},
+    {.name = "exponential_",
+     .signature = "Tensor! x, scalar lam = 1.0, scalar state = none",
+     .traits = kSourceTraits,
+     .decompose = exponential},
+    {.name = "poisson",
+     .signature = "Tensor x, scalar state = none",
+     .traits = kRandom,
+     .decompose = [](const Call& op) -> Results {
+       return drawn_for(op[0], draw_with_parameter(op, "prim.draw_poisson", "a rate"));
+     }},
+    {.name = "standard_gamma",
+     .signature = "Tensor x, scalar state = none",
+     .traits = kRandom,
+     .decompose = [](const Call& op) -> Results { return draw_with_parameter(op, "prim.draw_gamma", "a shape"); }},
+    {.name = "binomial",
+     .signature = "Tensor count, Tensor prob, scalar state = none",
+     .traits = kRandom,
+     .decompose = binomial},
+    {.name = "multinomial",
+     .signature = "Tensor x, sizes num_samples, bool replacement = false, scalar state = none",
+     .traits = kRandom,
+     .decompose = multinomial},
+    {.name = "randperm",
+     .signature = "sizes n, dtype dtype = int64, scalar state = none",
+     .traits = kSourceTraits,
+     .decompose = randperm},
     {.name = "dropout",
      .signature = R"(Tensor x, scalar p = 0.5, bool is_test = false, str mode = "upscale_in_train", )"
                   "ints axis = [], scalar state = none",

@@ -1,10 +1,9 @@
-"""Functions of one element, and their in-place forms."""
+"""Elementary functions of one element, and their in-place forms."""
 
-from collections.abc import Callable
-
-from piragua import _core
+from piragua import _C_ops
 from piragua._typing import Tensor
 from piragua.tensor._arguments import deliver
+from piragua.tensor._elementwise import takes_input, unary, unary_with_out
 
 __all__ = [
     "abs",
@@ -29,7 +28,6 @@ __all__ = [
     "cosh_",
     "erf",
     "erf_",
-    "erfinv",
     "exp",
     "exp_",
     "expm1",
@@ -44,8 +42,10 @@ __all__ = [
     "log10",
     "log10_",
     "log_",
-    "negative",
     "reciprocal",
+    "reciprocal_",
+    "round",
+    "round_",
     "rsqrt",
     "rsqrt_",
     "sigmoid",
@@ -58,96 +58,77 @@ __all__ = [
     "sqrt",
     "sqrt_",
     "square",
+    "square_",
     "tan",
     "tan_",
     "tanh",
     "tanh_",
 ]
 
-Function = Callable[..., Tensor]
+abs = unary_with_out("abs", "The magnitude.")
+floor = unary_with_out("floor", "The nearest whole number downwards.")
+ceil = unary_with_out("ceil", "The nearest whole number upwards.")
+sqrt = unary_with_out("sqrt", "The square root.")
+rsqrt = unary_with_out("rsqrt", "One over the square root.")
+exp = unary_with_out("exp", "The exponential.")
+expm1 = unary_with_out("expm1", "exp(x) - 1, accurate near zero.")
+log = unary_with_out("log", "The natural logarithm.")
+log1p = unary_with_out("log1p", "log(1 + x), accurate near zero.")
+log2 = unary_with_out("log2", "The logarithm to base 2.")
+log10 = unary_with_out("log10", "The logarithm to base 10.")
+sin = unary_with_out("sin", "The sine.")
+cos = unary_with_out("cos", "The cosine.")
+tan = unary("tan", "The tangent.")
+asin = unary_with_out("asin", "The inverse sine.")
+acos = unary_with_out("acos", "The inverse cosine.")
+atan = unary("atan", "The inverse tangent.")
+sinh = unary_with_out("sinh", "The hyperbolic sine.")
+cosh = unary_with_out("cosh", "The hyperbolic cosine.")
+tanh = unary_with_out("tanh", "The hyperbolic tangent.")
+asinh = unary("asinh", "The inverse hyperbolic sine.")
+acosh = unary_with_out("acosh", "The inverse hyperbolic cosine.")
+atanh = unary_with_out("atanh", "The inverse hyperbolic tangent.")
+erf = unary("erf", "The error function.")
+sigmoid = unary_with_out("sigmoid", "1 / (1 + exp(-x)).")
+square = unary("square", "x times itself.")
+reciprocal = unary("reciprocal", "1 / x.")
+sign = unary_with_out("sign", "x over its magnitude, and 0 at 0.")
+
+abs_ = unary("abs_")
+floor_ = unary("floor_")
+ceil_ = unary("ceil_")
+sqrt_ = unary("sqrt_")
+rsqrt_ = unary("rsqrt_")
+exp_ = unary("exp_")
+expm1_ = unary("expm1_")
+log_ = unary("log_")
+log1p_ = unary("log1p_")
+log2_ = unary("log2_")
+log10_ = unary("log10_")
+sin_ = unary("sin_")
+cos_ = unary("cos_")
+tan_ = unary("tan_")
+asin_ = unary("asin_")
+acos_ = unary("acos_")
+atan_ = unary("atan_")
+sinh_ = unary("sinh_")
+cosh_ = unary("cosh_")
+tanh_ = unary("tanh_")
+asinh_ = unary("asinh_")
+acosh_ = unary("acosh_")
+atanh_ = unary("atanh_")
+erf_ = unary("erf_")
+sigmoid_ = unary("sigmoid_")
+square_ = unary("square_")
+reciprocal_ = unary("reciprocal_")
 
 
-def _named(function: Function, name: str, doc: str) -> Function:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
+@takes_input
+def round(x: Tensor, decimals: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Rounds to a number of decimal places; halves go to the even neighbour."""
+    return deliver(_C_ops.round(x, decimals), out)
 
 
-def _plain(op_name: str, doc: str) -> Function:
-    op = _core.ops[op_name]
-
-    def function(x: Tensor, name: str | None = None) -> Tensor:
-        return op(x)
-
-    return _named(function, op_name, doc)
-
-
-def _with_out(op_name: str, doc: str) -> Function:
-    op = _core.ops[op_name]
-
-    def function(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-        return op(x) if out is None else deliver(op(x), out)
-
-    return _named(function, op_name, doc)
-
-
-def _in_place(op_name: str) -> Function:
-    return _plain(f"{op_name}_", f"`{op_name}`, written into `x`.")
-
-
-abs = _with_out("abs", "The magnitude.")
-floor = _with_out("floor", "The nearest whole number downwards.")
-ceil = _with_out("ceil", "The nearest whole number upwards.")
-sqrt = _with_out("sqrt", "The square root.")
-rsqrt = _with_out("rsqrt", "One over the square root.")
-exp = _with_out("exp", "The exponential.")
-expm1 = _with_out("expm1", "exp(x) - 1, accurate near zero.")
-log = _with_out("log", "The natural logarithm.")
-log1p = _with_out("log1p", "log(1 + x), accurate near zero.")
-log2 = _with_out("log2", "The logarithm to base 2.")
-log10 = _with_out("log10", "The logarithm to base 10.")
-sin = _with_out("sin", "The sine.")
-cos = _with_out("cos", "The cosine.")
-tan = _plain("tan", "The tangent.")
-asin = _plain("asin", "The inverse sine.")
-acos = _with_out("acos", "The inverse cosine.")
-atan = _plain("atan", "The inverse tangent.")
-sinh = _with_out("sinh", "The hyperbolic sine.")
-cosh = _with_out("cosh", "The hyperbolic cosine.")
-tanh = _with_out("tanh", "The hyperbolic tangent.")
-asinh = _plain("asinh", "The inverse hyperbolic sine.")
-acosh = _with_out("acosh", "The inverse hyperbolic cosine.")
-atanh = _with_out("atanh", "The inverse hyperbolic tangent.")
-erf = _plain("erf", "The error function.")
-sigmoid = _with_out("sigmoid", "1 / (1 + exp(-x)).")
-erfinv = _plain("erfinv", "The inverse of the error function.")
-square = _plain("square", "x times itself.")
-reciprocal = _plain("reciprocal", "1 / x.")
-sign = _with_out("sign", "x over its magnitude, and 0 at 0.")
-negative = _plain("negative", "-x.")
-
-abs_ = _in_place("abs")
-floor_ = _in_place("floor")
-ceil_ = _in_place("ceil")
-sqrt_ = _in_place("sqrt")
-rsqrt_ = _in_place("rsqrt")
-exp_ = _in_place("exp")
-expm1_ = _in_place("expm1")
-log_ = _in_place("log")
-log1p_ = _in_place("log1p")
-log2_ = _in_place("log2")
-log10_ = _in_place("log10")
-sin_ = _in_place("sin")
-cos_ = _in_place("cos")
-tan_ = _in_place("tan")
-asin_ = _in_place("asin")
-acos_ = _in_place("acos")
-atan_ = _in_place("atan")
-sinh_ = _in_place("sinh")
-cosh_ = _in_place("cosh")
-tanh_ = _in_place("tanh")
-asinh_ = _in_place("asinh")
-acosh_ = _in_place("acosh")
-atanh_ = _in_place("atanh")
-erf_ = _in_place("erf")
-sigmoid_ = _in_place("sigmoid")
+def round_(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
+    """`round`, written into `x`."""
+    return _C_ops.round_(x, decimals)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy import special
 
 import piragua as paddle
 from ops.references import erf
@@ -11,6 +12,8 @@ from piragua import _C_ops
 from piragua.nn import functional as F
 from piragua.testing import Input, OpCase
 from piragua.testing.dtypes import COMPLEX, FLOATS
+
+WIDE_FLOATS = FLOATS[:2]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +48,43 @@ def truncated_normal(x):
 
 def two_valued(name, function, value, share_of_zeros):
     return Draw(name, function, lambda x: share_of_zeros, [0], lambda x: (x == 0) | (x == value))
+
+
+def is_count(x):
+    return (x >= 0) & (x == np.floor(x))
+
+
+def poisson(name, rate, points):
+    return Draw(
+        name, lambda x: paddle.poisson(x * rate), lambda x: special.pdtr(x, rate), points, is_count, WIDE_FLOATS
+    )
+
+
+def binomial(name, trials, points):
+    return Draw(
+        name,
+        lambda x: paddle.binomial(x * trials, paddle.to_tensor(0.375)),
+        lambda x: special.bdtr(x, trials, 0.375),
+        points,
+        lambda x: (x >= 0) & (x <= trials),
+        ("int64",),
+    )
+
+
+def gamma(name, shape, points):
+    return Draw(
+        name, lambda x: paddle.standard_gamma(x * shape), lambda x: special.gammainc(shape, x), points, lambda x: x >= 0
+    )
+
+
+def categories(x):
+    """One draw with replacement for each element of x, from the weights 1, 0, 2 and 5."""
+    drawn = paddle.multinomial(paddle.to_tensor([1.0, 0, 2, 5]), paddle.numel(x) + 1, True)
+    return paddle.reshape(drawn[1:], shape_of(x))
+
+
+def shuffled(x):
+    return paddle.reshape(paddle.randperm(paddle.numel(x)), shape_of(x)) % 4
 
 
 DRAWS = [
@@ -84,6 +124,35 @@ DRAWS = [
         lambda x: (x >= -3) & (x < 4),
         ("int64", "int32"),
     ),
+    Draw(
+        "uniform complex",
+        lambda x: paddle.rand(shape_of(x), x.dtype),
+        lambda x: x,
+        [0.125, 0.5, 0.75],
+        dtypes=COMPLEX,
+    ),
+    Draw(
+        "exponential_",
+        lambda x: paddle.assign(x).exponential_(2),
+        lambda x: 1 - np.exp(-2 * x),
+        [0.0625, 0.5, 1, 3],
+        lambda x: x >= 0,
+    ),
+    poisson("poisson", 2.5, [0, 1, 2, 4, 8]),
+    poisson("poisson of a high rate", 300, [250, 280, 299, 300, 320, 350]),
+    binomial("binomial", 7, [0, 1, 2, 3, 6]),
+    binomial("binomial of many trials", 1000, [330, 360, 374, 375, 390, 420]),
+    gamma("standard_gamma", 3.5, [0.5, 2, 3.5, 6, 12]),
+    gamma("standard_gamma of a small shape", 0.25, [2**-10, 0.125, 1, 3]),
+    Draw(
+        "multinomial",
+        categories,
+        lambda x: [1 / 8, 1 / 8, 3 / 8][x],
+        range(3),
+        lambda x: np.isin(x, [0, 2, 3]),
+        ("int64",),
+    ),
+    Draw("randperm", shuffled, lambda x: (x + 1) / 4, range(3), dtypes=("int64",)),
     two_valued("bernoulli", lambda x: paddle.bernoulli(x * 0.375), 1, 0.625),
     two_valued("dropout", lambda x: F.dropout(x, 0.75), 4, 0.75),
     two_valued("dropout that scales at inference", lambda x: F.dropout(x, 0.25, mode="downscale_in_infer"), 1, 0.25),
