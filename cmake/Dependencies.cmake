@@ -16,6 +16,10 @@ piragua_require(fmt_FOUND "fmt 8 or later" libfmt-dev)
 find_path(PIRAGUA_XXHASH_INCLUDE_DIR xxhash.h)
 piragua_require(PIRAGUA_XXHASH_INCLUDE_DIR xxHash libxxhash-dev)
 
+# Only its C++ header is used. LAPACK is not needed to build: it is loaded when a factorization first runs.
+find_path(PIRAGUA_KISSFFT_INCLUDE_DIR kissfft/kissfft.hh)
+piragua_require(PIRAGUA_KISSFFT_INCLUDE_DIR "KISS FFT" libkissfft-dev)
+
 include("${CMAKE_CURRENT_LIST_DIR}/Llvm.cmake")
 
 if(PIRAGUA_TESTS)
@@ -38,6 +42,9 @@ endif()
 add_library(piragua::xxhash INTERFACE IMPORTED)
 target_include_directories(piragua::xxhash INTERFACE "${PIRAGUA_XXHASH_INCLUDE_DIR}")
 target_compile_definitions(piragua::xxhash INTERFACE XXH_INLINE_ALL=)
+
+add_library(piragua::kissfft INTERFACE IMPORTED)
+target_include_directories(piragua::kissfft INTERFACE "${PIRAGUA_KISSFFT_INCLUDE_DIR}")
 
 if(PIRAGUA_PYTHON)
   execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
