@@ -1,4 +1,4 @@
-// Normalisation. Each op also returns the mean and the inverse deviation that it used, in full precision.
+// Normalisation. Batch and layer norm also return the mean and the inverse deviation that they used, in full precision.
 #include "ops/spatial.h"
 
 namespace piragua {
@@ -144,6 +144,83 @@ Results layer_norm_vjp(const Backward& op) {
   return gradients;
 }
 
+/// Normalises over the axes from 2 on; the parameters then apply to the channels of `x`, which come first.
+Value normalize_groups(const Call& op, Value x, Shape grouped) {
+  if (grouped.size() == 2) grouped.emplace_back(1);
+  const Value unit = reshape(emit("layer_norm", {reshape(x, grouped), {}, {}, op.number("epsilon"), 2}), x.shape());
+  Shape channels(x.rank(), 1);
+  channels[1] = x.dim(1);
+  const Value scaled = times(unit, parameter_like(op, "scale", channels, x));
+  return cast(plus(scaled, parameter_like(op, "bias", channels, x)), op[0].dtype());
+}
+
+Value with_channels(const Call& op) {
+  require(op[0].rank() >= 2, "'x' must have at least 2 axes, but it has {}", op[0].rank());
+  return to_compute_dtype(require_float(op[0]));
+}
+
+Results instance_norm(const Call& op) { return normalize_groups(op, with_channels(op), op[0].shape()); }
+
+Results group_norm(const Call& op) {
+  const Value x = to_channels_first(op, with_channels(op));
+  const std::int64_t groups = op.integer("groups");
+  require(groups > 0, "the number of groups must be positive, but it is {}", groups);
+  Shape grouped = x.shape();
+  grouped[1] = floor_div(x.dim(1), groups);
+  require_equal(grouped[1] * groups, x.dim(1), fmt::format("the channels must divide into {} equal groups", groups));
+  grouped.insert(grouped.begin() + 1, groups);
+  return from_channels_first(op, normalize_groups(op, x, grouped));
+}
+
+/// Also returns the inverse root mean square of each row, flattened.
+Results rms_norm(const Call& op) {
+  const Value x = to_compute_dtype(require_float(op[0]));
+  const Shape& wanted = op.sizes("normalized_shape");
+  const int first = x.rank() - static_cast<int>(wanted.size());
+  require(first >= 0 && !wanted.empty(), "normalized_shape {} must name some of the last axes", describe(wanted));
+  const Shape features(x.shape().begin() + first, x.shape().end());
+  require_same_shape(features, wanted, "the shape of 'x' must end in normalized_shape");
+  Ints axes = all_axes(x.rank());
+  axes.erase(axes.begin(), axes.begin() + first);
+  const Value inverse = rsqrt(sum(x * x, axes, true) / sample_count(x.shape(), axes, x.dtype()) + op.number("epsilon"));
+  const Value y = times(x * inverse, parameter_like(op, "scale", features, x));
+  return {cast(y, op[0].dtype()), reshape(inverse, {inverse.numel()})};
+}
+
+/// x / (k + alpha * the mean square of `size` neighbouring channels)^beta, where missing channels count as zeros.
+Results local_response_norm(const Call& op) {
+  require(op[0].rank() >= 3, "'x' must have at least 3 axes, but it has {}", op[0].rank());
+  const Value x = to_channels_first(op, require_float(op[0]));
+  const std::int64_t size = op.integer("size");
+  require(size > 0, "the size must be positive, but it is {}", size);
+  Shape low(x.rank(), 0), high = low;
+  low[1] = size / 2;
+  high[1] = (size - 1) / 2;
+  const Value squares = mean(windows(pad(x * x, low, high), 1, x.dim(1), size, 1), Ints{x.rank()});
+  return from_channels_first(op, x / pow(squares * op.number("alpha") + op.number("k"), op.number("beta")));
+}
+
+/// The weight over its largest singular value, which power iterations from `u` and `v` estimate. Axis `dim` holds the
+/// rows. The singular vectors count as constants, as they do in the derivative of the true value.
+Results spectral_norm(const Call& op) {
+  constexpr std::int64_t kMostIterations = 1000;
+  const Value weight = require_float(op[0]);
+  require(weight.rank() >= 2, "the weight must have at least 2 axes, but it has {}", weight.rank());
+  const std::int64_t iterations = op.integer("power_iters");
+  require(iterations >= 0 && iterations <= kMostIterations, "power_iters must be in [0, {}], but it is {}",
+          kMostIterations, iterations);
+  const Value matrix = emit("flatten", {move_axis(weight, axis_argument(op, "dim", weight.rank()), 0), 1, -1});
+  Value u = parameter_like(op, "u", {matrix.dim(0), 1}, weight),
+        v = parameter_like(op, "v", {1, matrix.dim(1)}, weight);
+  const Ints both{0, 1};
+  const auto unit = [&](Value vector) { return vector / (sqrt(sum(vector * vector, both)) + op.number("eps")); };
+  for (std::int64_t i = 0; i < iterations; ++i) {
+    v = unit(sum(matrix * u, Ints{0}, true));
+    u = unit(sum(matrix * v, Ints{1}, true));
+  }
+  return weight / sum(detach(u) * matrix * detach(v), both);
+}
+
 const OpFamily kFamily({
     {.name = "batch_norm",
      .signature = "Tensor x, Tensor! mean, Tensor! variance, Tensor scale = none, Tensor bias = none, "
@@ -157,6 +234,26 @@ const OpFamily kFamily({
      .traits = kKeepsHalves,
      .decompose = layer_norm,
      .vjp = layer_norm_vjp},
+    {.name = "instance_norm",
+     .signature = "Tensor x, Tensor scale = none, Tensor bias = none, float epsilon = 1e-5",
+     .traits = kKeepsHalves,
+     .decompose = instance_norm},
+    {.name = "group_norm",
+     .signature = "Tensor x, Tensor scale = none, Tensor bias = none, float epsilon = 1e-5, int groups = -1, "
+                  R"(str data_format = "NCHW")",
+     .traits = kKeepsHalves,
+     .decompose = group_norm},
+    {.name = "rms_norm",
+     .signature = "Tensor x, Tensor scale = none, ints normalized_shape = [], float epsilon = 1e-5",
+     .traits = kKeepsHalves,
+     .decompose = rms_norm},
+    {.name = "local_response_norm",
+     .signature = "Tensor x, int size, float alpha = 1e-4, float beta = 0.75, float k = 1.0, "
+                  R"(str data_format = "NCHW")",
+     .decompose = local_response_norm},
+    {.name = "spectral_norm",
+     .signature = "Tensor weight, Tensor u, Tensor v, int dim = 0, int power_iters = 1, float eps = 1e-12",
+     .decompose = spectral_norm},
 });
 
 }  // namespace

@@ -1,18 +1,41 @@
 #include "ops/spatial.h"
 
+#include <algorithm>
+
 namespace piragua {
+
+int spatial_rank(const Call& op) { return op.def->name.find("3d") == std::string::npos ? 2 : 3; }
 
 bool has_channels_last(const Call& op) {
   const std::string& format = op.text("data_format");
-  require(format == "NCHW" || format == "NHWC", "data_format must be 'NCHW' or 'NHWC', but it is '{}'", format);
-  return format == "NHWC";
+  const bool is_volume = spatial_rank(op) == 3;
+  const std::string_view first = is_volume ? "NCDHW" : "NCHW", last = is_volume ? "NDHWC" : "NHWC";
+  require(format == first || format == last || format == "NCHW" || format == "NHWC",
+          "data_format must be '{}' or '{}', but it is '{}'", first, last, format);
+  return format.back() == 'C';
 }
 
-Ints positive_pair(const Call& op, std::string_view name) {
-  Ints pair = op.ints(name);
-  require(pair.size() == 2 && pair[0] > 0 && pair[1] > 0, "'{}' must be two positive integers, but it is {}", name,
-          to_string(pair));
-  return pair;
+Value to_channels_first(const Call& op, Value x) { return has_channels_last(op) ? move_axis(x, x.rank() - 1, 1) : x; }
+
+Value from_channels_first(const Call& op, Value x) { return has_channels_last(op) ? move_axis(x, 1, x.rank() - 1) : x; }
+
+Ints positive_per_axis(const Call& op, std::string_view name) {
+  Ints numbers = op.ints(name);
+  require(std::ssize(numbers) == spatial_rank(op) && *std::min_element(numbers.begin(), numbers.end()) > 0,
+          "'{}' must be {} positive integers, but it is {}", name, spatial_rank(op) == 2 ? "two" : "three",
+          to_string(numbers));
+  return numbers;
+}
+
+Padding explicit_padding(const Call& op, int spatial_axis) {
+  const Ints amounts = op.ints("paddings");
+  const std::size_t rank = spatial_rank(op);
+  require(amounts.size() == rank || amounts.size() == 2 * rank, "the padding must hold {} or {} numbers, but it is {}",
+          rank, 2 * rank, to_string(amounts));
+  const std::size_t per_axis = amounts.size() / rank, first = per_axis * spatial_axis;
+  const std::int64_t low = amounts[first], high = amounts[first + per_axis - 1];
+  require(low >= 0 && high >= 0, "the padding must not be negative, but it is {}", to_string(amounts));
+  return {low, high};
 }
 
 Padding padding_along(const Call& op, int spatial_axis, const Size& extent, const Size& span, std::int64_t stride) {
@@ -23,13 +46,19 @@ Padding padding_along(const Call& op, int spatial_axis, const Size& extent, cons
     return {floor_div(total, 2), total - floor_div(total, 2)};
   }
   require(algorithm == "EXPLICIT", "the padding must be numbers, 'SAME' or 'VALID', but it is '{}'", algorithm);
-  const Ints amounts = op.ints("paddings");
-  require(amounts.size() == 2 || amounts.size() == 4, "the padding must hold 2 or 4 numbers, but it is {}",
-          to_string(amounts));
-  const std::size_t per_axis = amounts.size() / 2, first = per_axis * spatial_axis;
-  const std::int64_t low = amounts[first], high = amounts[first + per_axis - 1];
-  require(low >= 0 && high >= 0, "the padding must not be negative, but it is {}", to_string(amounts));
-  return {low, high};
+  return explicit_padding(op, spatial_axis);
+}
+
+Value ragged_windows(Value x, int axis, Value start, Value end, const Size& most_taps, Scalar fill) {
+  Shape shape = x.shape();
+  shape[axis] = start.dim(0);
+  shape.push_back(most_taps);
+  const int rank = x.rank() + 1;
+  const Value source = along_axis(start, axis, rank) + iota({most_taps}, 0);
+  Ints axes = all_axes(x.rank());
+  axes[axis] = -1;
+  const Value taps = gather(x, {minimum(source, size_value(x.dim(axis)) - 1)}, axes, shape);
+  return where(source < along_axis(end, axis, rank), taps, fill);
 }
 
 }  // namespace piragua

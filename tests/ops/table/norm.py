@@ -2,6 +2,7 @@ import numpy as np
 
 import piragua as paddle
 from ops.table.common import CUBE, MATRIX, NEEDS_AXES, parameter
+from piragua import _C_ops
 from piragua.nn import functional as F
 from piragua.testing import Input, OpCase
 
@@ -74,4 +75,78 @@ ROWS = [
         [Input(CUBE.shape, known_axes=[1, 2])],
         zero_d=NEEDS_AXES,
     ),
+]
+
+
+def group_norm_channels_last(x, scale, bias):
+    return normalized(x.reshape(len(x), 7, 3, 2), (1, 3)).reshape(x.shape) * scale + bias
+
+
+def rms_norm(x, scale):
+    inverse = 1 / np.sqrt((x**2).mean((1, 2), keepdims=True) + 0.1)
+    return x * inverse * scale, inverse.ravel()
+
+
+def local_response_norm(x):
+    squares = np.stack([(x[:, max(c - 2, 0) : c + 2] ** 2).sum(1) for c in range(x.shape[1])], 1)
+    return x / (2 + 0.5 * squares / 4) ** 0.75
+
+
+def spectral_norm(weight, u, v, iterations):
+    matrix = np.moveaxis(weight, 1, 0).reshape(len(u), len(v))
+    for _ in range(iterations):
+        v = u @ matrix / np.linalg.norm(u @ matrix)
+        u = matrix @ v / np.linalg.norm(matrix @ v)
+    return weight / (u @ matrix @ v)
+
+
+def spectral_row(title, iterations, order):
+    vectors = [Input((length,), domain=(0.2, 1), differentiable=False) for length in (5, 21)]
+    return OpCase(
+        f"spectral_norm {title}",
+        lambda *tensors: _C_ops.spectral_norm(*tensors, 1, iterations, 0.0),
+        lambda *arrays: spectral_norm(*arrays, iterations),
+        [Input(CUBE.shape, domain=(0.2, 2)), *vectors],
+        zero_d=NEEDS_AXES,
+        empty="an empty matrix has no singular value",
+        order=order,
+    )
+
+
+ROWS += [
+    OpCase(
+        "instance_norm",
+        lambda x, scale, bias: F.instance_norm(x, weight=scale, bias=bias, eps=0.1),
+        lambda x, scale, bias: normalized(x, (2, 3), 0.1) * scale[:, None, None] + bias[:, None, None],
+        [IMAGE, PER_CHANNEL, PER_CHANNEL],
+        zero_d=NEEDS_AXES,
+        order=1,
+    ),
+    OpCase(
+        "group_norm channels last",
+        lambda x, scale, bias: F.group_norm(x, 3, 1e-5, scale, bias, "NLC"),
+        group_norm_channels_last,
+        [Input((4, 7, 6)), parameter((6,)), parameter((6,))],
+        zero_d=NEEDS_AXES,
+    ),
+    OpCase(
+        "rms_norm",
+        lambda x, scale: F.rms_norm(x, [5, 7], scale, 0.1),
+        rms_norm,
+        [CUBE, parameter((5, 7))],
+        dtypes=("float32", "float64"),
+        zero_d=NEEDS_AXES,
+        order=1,
+    ),
+    OpCase(
+        "local_response_norm",
+        lambda x: F.local_response_norm(x, 4, 0.5, k=2.0),
+        local_response_norm,
+        [CUBE],
+        zero_d=NEEDS_AXES,
+        order=1,
+    ),
+    # The gradient holds the vectors constant, so finite differences agree with it only if they do not move.
+    spectral_row("with iterations", 2, order=0),
+    spectral_row("with the vectors as they are", 0, order=1),
 ]

@@ -1,11 +1,13 @@
 """A window is given to the references as its span of rows and its span of columns, which may stick out."""
 
+import math
+
 import numpy as np
 
 from ops.table.common import NEEDS_AXES
 from piragua import _C_ops
 from piragua.nn import functional as F
-from piragua.testing import Input, OpCase
+from piragua.testing import Input, OpCase, fixed
 
 HEIGHT, WIDTH = 7, 9
 SHAPE = (2, 3, HEIGHT, WIDTH)
@@ -95,5 +97,83 @@ ROWS = [
         [Input((19, 2, 3), distinct=True)],
         zero_d=NEEDS_AXES,
         ulps=0,
+    ),
+]
+
+
+def over_boxes(reduce, x, *spans):
+    for axis, windows in enumerate(spans, 2):
+        x = np.stack([reduce(x.take(range(max(a, 0), min(b, x.shape[axis])), axis), axis) for a, b in windows], axis)
+    return x
+
+
+def located(name, function, shape, *spans):
+    def reference(x):
+        maxima = over_boxes(np.max, x, *spans)
+        is_there = maxima[..., None] == x.reshape(*x.shape[:2], *[1] * len(spans), math.prod(shape[2:]))
+        return maxima, is_there.argmax(-1).astype(np.int32)
+
+    return OpCase(name, function, reference, [Input(shape, distinct=True)], zero_d=NEEDS_AXES, ulps=0, order=1)
+
+
+def unpooled(name, function, indices, size):
+    def reference(x, indices):
+        flat = np.zeros((*x.shape[:2], math.prod(size)))
+        pooled = (*x.shape[:2], math.prod(x.shape[2:]))
+        np.put_along_axis(flat, indices.reshape(pooled), x.reshape(pooled), -1)
+        return flat.reshape(*x.shape[:2], *size)
+
+    inputs = [Input(np.shape(indices)), fixed(indices, "int32")]
+    return OpCase(name, function, reference, inputs, zero_d=NEEDS_AXES, empty="its indices are fixed", ulps=0, order=1)
+
+
+VOLUME = (2, 1, 3, 5, 7)
+BOXES = sliding(2, 2, 0, 2), sliding(3, 2, 1, 3), sliding(2, 2, 0, 4)
+BOX = {"kernel_size": [2, 3, 2], "stride": 2, "padding": [0, 1, 0], "ceil_mode": True}
+
+ROWS += [
+    OpCase(
+        "pool3d average",
+        lambda x: F.avg_pool3d(x, **BOX),
+        lambda x: over_boxes(np.mean, x, *BOXES),
+        [Input(VOLUME)],
+        zero_d=NEEDS_AXES,
+        order=1,
+    ),
+    OpCase(
+        "lp_pool2d",
+        lambda x: F.lp_pool2d(x, 3, 3, 2, 1),
+        lambda x: np.cbrt(over_windows(np.sum, x**3, *PADDED)),
+        [Input(SHAPE, domain=(0.4, 2))],
+        zero_d=NEEDS_AXES,
+        order=1,
+    ),
+    located("max_pool3d_with_index", lambda x: F.max_pool3d(x, return_mask=True, **BOX), VOLUME, *BOXES),
+    located(
+        "fractional_max_pool2d",
+        lambda x: F.fractional_max_pool2d(x, [3, 4], random_u=0.45, return_mask=True),
+        SHAPE,
+        [(0, 2), (2, 5), (5, 7)],
+        [(0, 2), (2, 5), (5, 7), (7, 9)],
+    ),
+    located(
+        "fractional_max_pool3d with a kernel size",
+        lambda x: F.fractional_max_pool3d(x, [1, 3, 3], 2, 0.3, True),
+        VOLUME,
+        [(0, 2)],
+        [(0, 2), (1, 3), (3, 5)],
+        [(0, 2), (3, 5), (5, 7)],
+    ),
+    unpooled(
+        "unpool",
+        lambda *tensors: F.max_unpool2d(*tensors, 2, output_size=[5, 4]),
+        [[[[0, 7], [9, 14]], [[5, 2], [19, 11]]]],
+        (5, 4),
+    ),
+    unpooled(
+        "unpool3d where windows share a maximum",
+        lambda *tensors: F.max_unpool3d(*tensors, 2, 1),
+        [[[[[1, 1, 7]]]], [[[[12, 6, 6]]]]],
+        (2, 2, 4),
     ),
 ]

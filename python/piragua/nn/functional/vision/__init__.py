@@ -2,5 +2,7 @@
 
 from piragua._missing import names_of
 from piragua.nn.functional.vision.padding import *
+from piragua.nn.functional.vision.rearranging import *
+from piragua.nn.functional.vision.resampling import *
 
-__all__ = names_of(__name__, "padding")
+__all__ = names_of(__name__, "padding rearranging resampling")

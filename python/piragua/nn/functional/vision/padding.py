@@ -6,11 +6,12 @@ from typing import Any
 from piragua import _C_ops, _core
 from piragua._keywords import aliases
 from piragua._typing import Tensor
+from piragua.nn.functional._spatial import FORMATS
 
 __all__ = ["pad", "zeropad2d"]
 
 _PAD_MODES = ("constant", "reflect", "replicate", "circular")
-_DATA_FORMATS = {3: ("NCL", "NLC"), 4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
+_DATA_FORMATS = {rank + 2: formats for rank, formats in FORMATS.items()}
 
 
 def _channels_come_last(rank: int, data_format: str | None) -> bool:
@@ -26,7 +27,7 @@ def pad(
     x: Tensor,
     pad: Sequence[int | Tensor] | Tensor,
     mode: str = "constant",
-    value: float = 0.0,
+    value: float | Tensor = 0.0,
     data_format: str | None = None,
     pad_from_left_axis: bool = True,
     name: str | None = None,
@@ -47,7 +48,11 @@ def pad(
         amounts = [amount for pair in reversed(range(count)) for amount in amounts[2 * pair : 2 * pair + 2]]
     if is_spatial and _channels_come_last(rank, data_format):
         amounts += [0, 0]
-    return _C_ops.pad(x, [0] * (2 * rank - len(amounts)) + amounts, value, mode)
+    amounts = [0] * (2 * rank - len(amounts)) + amounts
+    if not isinstance(value, _core.Value):
+        return _C_ops.pad(x, amounts, value, mode)
+    is_inside = _C_ops.pad(_C_ops.full_like(x, True, "bool"), amounts, False, mode)
+    return _C_ops.where(is_inside, _C_ops.pad(x, amounts, 0, mode), _C_ops.cast(value, x.dtype))
 
 
 def zeropad2d(

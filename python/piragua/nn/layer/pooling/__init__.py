@@ -1,0 +1,7 @@
+"""Pooling layers."""
+
+from piragua._missing import names_of
+from piragua.nn.layer.pooling.adaptive import *
+from piragua.nn.layer.pooling.sliding import *
+
+__all__ = names_of(__name__, "adaptive sliding")

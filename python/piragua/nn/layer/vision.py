@@ -1,3 +1,0 @@
-"""Layers that rearrange images."""
-
-__all__: list[str] = []
