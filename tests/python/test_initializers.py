@@ -44,8 +44,14 @@ def test_constants_and_copies(evaluate):
     source = np.array([[1.0, 2.0]])
     constant, copied = evaluate(parameter(init.Constant(7), [2], "int64"), parameter(init.Assign(source), [1, 2]))
     assert (constant.tolist(), copied.tolist(), copied.dtype) == ([7, 7], [[1, 2]], "float32")
+
+
+def test_a_value_of_another_size_reshapes_only_an_eager_parameter():
+    with pytest.warns(UserWarning, match=r"\[1, 2\]"):
+        assert parameter(init.Assign([[1.0, 2.0]]), [3]).shape == [1, 2]
+    paddle.enable_static()
     with pytest.raises(ValueError, match=r"\[1, 2\]"):
-        parameter(init.Assign(source), [3])
+        parameter(init.Assign([[1.0, 2.0]]), [3])
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])

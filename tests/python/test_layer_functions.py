@@ -67,6 +67,24 @@ def test_attention_drops_weights_while_training():
     assert_allclose(result, np.einsum("bhst,bthf->bshf", weights, x.numpy()), atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("bounds", "options", "visible"),
+    [
+        ([[2], [2], [2]], {"causal": True}, [[1, 0, 0], [1, 1, 0], [0, 0, 0]]),
+        ([[1, 2], [3, 3], [3, 3]], {"causal": True}, [[1, 0, 0], [0, 1, 0], [1, 1, 1]]),
+        ([[2, 0], [3, 1], [3, 0]], {}, [[1, 0, 1], [1, 1, 1], [0, 1, 1]]),
+        ([[1, 2, 0, 0], [3, 3, 0, 0], [3, 3, 1, 2]], {}, [[1, 1, 1], [0, 1, 0], [1, 1, 1]]),
+        (None, {"window_size": (0, 1)}, [[1, 1, 0], [0, 1, 1], [0, 0, 1]]),
+    ],
+)
+def test_flashmask_hides_ranges_of_rows(evaluate, bounds, options, visible):
+    # Equal scores and one-hot values make the result the weights.
+    values = paddle.to_tensor(np.repeat(np.eye(3, dtype="float32")[None, :, None], 2, 2))
+    bounds = bounds and paddle.to_tensor([[bounds, bounds]], "int32")
+    (weights,) = evaluate(F.flashmask_attention(paddle.zeros([1, 3, 4, 3]), values, values, bounds, **options))
+    assert_allclose(weights[0, :, 3], visible / np.maximum(np.sum(visible, 1, keepdims=True), 1), rtol=1e-6)
+
+
 def test_a_sample_of_classes_starts_with_those_present(evaluate):
     labels = paddle.to_tensor([7, 2, 7, 9])
     places, wide, _, narrow = evaluate(*F.class_center_sample(labels, 10, 6), *F.class_center_sample(labels, 10, 2))

@@ -1,6 +1,7 @@
 """First values for parameters. They are made of ordinary ops, so a startup program can hold them."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from piragua import _C_ops, tensor
 from piragua._core import DataType, Tensor, Value
 from piragua._missing import missing_name_hook
 from piragua.autograd.grad_mode import no_grad
-from piragua.framework.mode import in_startup_program, mode_guard
+from piragua.framework.mode import in_dynamic_mode, in_startup_program, mode_guard
 from piragua.tensor import linalg
 from piragua.tensor.random import gaussian
 
@@ -97,7 +98,10 @@ class Constant(Initializer):
 
 
 class Assign(Initializer):
-    """A copy of an array, a list or a tensor, with as many elements as the parameter."""
+    """A copy of an array, a list or a tensor.
+
+    As in Paddle, an eager parameter with another number of elements takes the value's shape.
+    """
 
     def __init__(self, value: Any, name: str | None = None) -> None:
         if not isinstance(value, np.ndarray | list | tuple | Tensor):
@@ -106,7 +110,11 @@ class Assign(Initializer):
 
     def sample(self, shape: list[int], dtype: DataType) -> Any:
         if self._value.size != math.prod(shape):
-            raise ValueError(f"Assign has a value of shape {list(self._value.shape)} for a parameter of shape {shape}")
+            mismatch = f"Assign has a value of shape {list(self._value.shape)} for a parameter of shape {shape}"
+            if not in_dynamic_mode():
+                raise ValueError(mismatch)
+            warnings.warn(mismatch, stacklevel=2)
+            shape = list(self._value.shape)
         return tensor.to_tensor(self._value.reshape(shape), dtype=dtype)
 
 
@@ -254,7 +262,7 @@ class Dirac(Initializer):
             raise AssertionError(f"Dirac fills 1-d, 2-d or 3-d filters in {self._groups} groups, not shape {shape}")
         filters = np.zeros(shape, np.float32)
         if filters.size:
-            centre = (..., *(size // 2 for size in shape[2:]))
+            centre: Any = (..., *(size // 2 for size in shape[2:]))
             filters[centre] = np.tile(np.eye(shape[0] // self._groups, shape[1]), (self._groups, 1))
         return tensor.to_tensor(filters)
 

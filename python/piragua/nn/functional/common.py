@@ -6,6 +6,9 @@ from piragua import _C_ops, tensor
 from piragua._keywords import aliases
 from piragua._typing import Axes, Tensor
 from piragua.nn.functional._groups import require_one_process
+
+# Paddle files these here too.
+from piragua.nn.functional.vision import fold, interpolate, pad, unfold, upsample, zeropad2d  # noqa: F401
 from piragua.tensor._arguments import deliver, every_axis_if_none
 
 __all__ = [

@@ -3,6 +3,9 @@
 from piragua import _C_ops, tensor
 from piragua._typing import DTypeLike, Tensor
 
+# Paddle files this here too.
+from piragua.nn.functional.vision import temporal_shift  # noqa: F401
+
 __all__ = ["diag_embed", "gather_tree", "sequence_mask"]
 
 

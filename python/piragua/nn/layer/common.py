@@ -11,6 +11,9 @@ from piragua.framework.mode import in_dynamic_mode
 from piragua.nn import functional as F
 from piragua.nn.layer.layers import Layer, describe, second_name
 
+# Paddle files the layers that pad, resize and unfold here too.
+from piragua.nn.layer.vision import *  # noqa: F403
+
 __all__ = [
     "AlphaDropout",
     "Bilinear",

@@ -2,6 +2,7 @@
 
 import collections
 import re
+import types
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +14,7 @@ from piragua._core import DataType, Tensor, Value
 from piragua._methods.eager import as_stored_tensor
 from piragua.autograd.grad_mode import no_grad
 from piragua.device import to_place
-from piragua.framework.dtype import FLOAT_TYPES, dtype_name
+from piragua.framework.dtype import FLOAT_TYPES, dtype_name, get_default_dtype
 from piragua.framework.mode import require_dynamic_mode
 from piragua.nn.layer._hooks import HookRemoveHelper, Hooks, call_with_hooks
 from piragua.nn.layer._members import Members
@@ -65,6 +66,11 @@ class Layer(Members):
     def full_name(self) -> str:
         """A name such as linear_0, which those of its parameters start with."""
         return self._full_name
+
+    @property
+    def _helper(self) -> Any:
+        """The one thing that model code asks of Paddle's layer helper."""
+        return types.SimpleNamespace(get_default_dtype=get_default_dtype)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define forward")

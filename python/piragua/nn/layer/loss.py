@@ -421,5 +421,5 @@ class AdaptiveLogSoftmaxWithLoss(Layer):
         return tensor.concat([head[..., : self.shortlist_size], *tails], -1)
 
     def predict(self, input: Any) -> Any:
-        """The most probable class."""
-        return tensor.argmax(self.log_prob(input), -1)
+        """The most probable class, as float32 like Paddle's."""
+        return tensor.argmax(self.log_prob(input), -1).astype("float32")

@@ -11,7 +11,7 @@ from piragua.framework.mode import in_dynamic_mode
 from piragua.tensor import linalg
 
 
-def _with_gradients(function: str, parameters: Iterable[Tensor] | Tensor) -> list[Any]:
+def _with_gradients(function: str, parameters: Any) -> list[Any]:
     if not in_dynamic_mode():
         raise RuntimeError(f"{function} works in eager mode only; in a program, give the optimizer a grad_clip")
     return [each for each in ([parameters] if isinstance(parameters, Tensor) else parameters) if each.grad is not None]
