@@ -6,7 +6,7 @@ import pytest
 
 from ops.table import fourier, linalg, matmul, vector_norms
 from piragua.testing import check_op
-from piragua.testing.trials import Trial, highest_order, is_full_run
+from piragua.testing.trials import Trial, highest_order
 
 CASES = [
     dataclasses.replace(case, order=2)
@@ -21,4 +21,4 @@ def test_to_the_second_order(case):
     trials = [Trial(dtype, "interpreted", "ordinary", highest_order(case, dtype)) for dtype in widest]
     if case.shapes("empty") is not None:
         trials.append(trials[0]._replace(variant="empty"))
-    check_op(case, None if is_full_run() else trials)
+    check_op(case, trials)

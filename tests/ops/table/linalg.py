@@ -37,7 +37,8 @@ def rotating(shape):
 
 def row(name, function, reference, shape=SQUARE, *others, base=graded, dtypes=DTYPES, batch=(BATCH,), **options):
     """`function` and `reference` take a batch of matrices of `shape`, then a tensor for each of `others`."""
-    inputs = [Input((*batch, *shape), (-0.5, 0.5)), fixed(base(shape), None), *map(Input, others)]
+    draw = Input((*batch, *shape), (-0.5, 0.5), differentiable=options.pop("differentiable", True))
+    inputs = [draw, fixed(base(shape), None), *map(Input, others)]
     options = {"order": 1, "ulps": 32, "empty": None if batch else "it takes one matrix"} | options
     return OpCase(
         name,
@@ -217,7 +218,7 @@ ROWS = [
         lambda x: ranks(x, linalg.norm(x, axis=[1, 2]) * 0.875),
         lambda x: [np.full(len(x), rank) for rank in (4, 3, 1, 2)],
         dtypes=REAL_DTYPES,
-        order=0,
+        differentiable=False,
         ops=["matrix_rank", "matrix_rank_tol", "matrix_rank_atol_rtol"],
     ),
 ]
@@ -272,7 +273,8 @@ VARIANTS = [
         row(
             f"cond {p}",
             lambda x, p=p: linalg.cond(x, p),
-            lambda x, p=p: np.linalg.cond(x, p) if len(x) else np.zeros(0),
+            lambda x, p=p: np.linalg.cond(x, p),
+            base=lambda shape: graded(shape) + 2,
             empty="Paddle refuses it",
         )
         for p in (None, -2, "fro", "nuc", 1, -math.inf)

@@ -18,7 +18,7 @@ DIFFERENTIABLE = {
     "cholesky": (lambda la, x: la.cholesky(x, True), POSITIVE),
     "cholesky_solve": (lambda la, x, y: la.cholesky_solve(x, y), SIDES, np.tril(POSITIVE)),
     "eigh": (lambda la, x: la.eigh(x, "U")[1], SQUARE),
-    "eigvalsh": (lambda la, x: la.eigvalsh(x), SQUARE),
+    "eigenvalues": (lambda la, x: la.eigh(x)[0], COMPLEX[0]),
     "svd": (lambda la, x: la.svd(x, True)[0], TALL),
     "qr": (lambda la, x: (lambda q, r: q + r[..., 1:])(*la.qr(x)), WIDE),
     "lu": (lambda la, x: la.lu(x)[0], TALL),
@@ -57,8 +57,8 @@ VALUES = {
         for driver in (None, "gels", "gelsd")
     },
     "matrix_rank": (
-        lambda p, x: [p.linalg.matrix_rank(x, **each) for each in ({}, {"tol": 0}, {"atol": 0.0}, {"atol": 1e-30})],
-        np.diag([1, 1e-20]),
+        lambda p, x: [p.linalg.matrix_rank(x, **each) for each in ({}, {"tol": 0}, {"atol": 0.0}, {"atol": 1e-12})],
+        np.diag(np.float32([1, 1e-9])),
     ),
     "empty_norms": (lambda p, x: [p.linalg.norm(x, order, 0) for order in (2, -1, INF, -INF)], double(0, 3)),
     "ormqr": (lambda p, x, tau, y: [p.linalg.ormqr(x, tau, y, transpose=True)], TALL, double(2, 3), TALL),
@@ -109,7 +109,7 @@ def errors(paddle):
         "pivot out of range": lambda: la.lu_unpack(x, paddle.to_tensor([1, 9, 3], "int32")),
         "driver": lambda: la.lstsq(x, x, driver="other"),
         "two tolerances": lambda: la.matrix_rank(x, 0.1, atol=0.1),
-        "nuclear vector": lambda: la.norm(x, "nuc", 0),
+        "nuclear vector": lambda: la.norm(vector, "nuc"),
         "matrix order": lambda: la.norm(x, 3, [0, 1]),
         "order as text": lambda: la.vector_norm(x, "fro"),
         "cond's shape": lambda: la.cond(wide, 1),

@@ -35,7 +35,11 @@ def solve(x: Tensor, y: Tensor, left: bool = True, name: str | None = None, *, o
     """
     if left:
         return deliver(_C_ops.solve(x, y), out)
-    return deliver(matrix_transpose(_C_ops.solve(matrix_transpose(x), matrix_transpose(y))), out)
+    sides = matrix_transpose(y)
+    if sides.ndim == x.ndim - 1:
+        # With another axis they cannot be taken for vectors.
+        sides = _C_ops.unsqueeze(sides, 0)
+    return deliver(matrix_transpose(_C_ops.solve(matrix_transpose(x), sides)), out)
 
 
 def triangular_solve(
