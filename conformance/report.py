@@ -8,11 +8,14 @@ from pathlib import Path
 from conformance.comparison import differences
 from conformance.examples import Example
 from conformance.isolation import Failure, run_isolated
-from conformance.observation import observe
+from conformance.observation import Observations, observe
 from conformance.oracle import Expectations
 
 # Why each example fails; None if it passes.
 Verdicts = dict[Example, str | None]
+
+# Paddle writes ones on the diagonals of these functions' inputs. That is no result, so it alone is not compared.
+_INPUTS_THAT_PADDLE_SPOILS = {"householder_product": "at the end, x", "ormqr": "at the end, input"}
 
 
 def is_chosen(example: Example, pattern: str) -> bool:
@@ -21,16 +24,18 @@ def is_chosen(example: Example, pattern: str) -> bool:
     return any(fnmatchcase(name, pattern) or fnmatchcase(name, f"paddle.{pattern}") for name in names)
 
 
+def _problem(example: Example, outcome: Observations | Failure, expected: Observations) -> str | None:
+    if isinstance(outcome, Failure):
+        return outcome.reason
+    spoilt = _INPUTS_THAT_PADDLE_SPOILS.get(example.attribute)
+    return next(differences(outcome, {label: seen for label, seen in expected.items() if label != spoilt}), None)
+
+
 def judge(expectations: Expectations, at_once: int) -> Verdicts:
     """Runs, on what `paddle` means in this process, the examples that are not left out."""
     examples = [example for example, expected in expectations.items() if not isinstance(expected, Failure)]
     outcomes = run_isolated([partial(observe, example, 0) for example in examples], at_once)
-    return {
-        example: outcome.reason
-        if isinstance(outcome, Failure)
-        else next(differences(outcome, expectations[example]), None)
-        for example, outcome in zip(examples, outcomes, strict=True)
-    }
+    return {each: _problem(each, outcome, expectations[each]) for each, outcome in zip(examples, outcomes, strict=True)}
 
 
 def tally(verdicts: Verdicts) -> dict[str, dict[str, int]]:

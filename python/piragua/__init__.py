@@ -71,6 +71,7 @@ from piragua.framework.random import (
     set_cuda_rng_state,
     set_rng_state,
 )
+from piragua.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm
 from piragua.static.parameters import create_parameter
 from piragua.utils.dlpack import from_dlpack, to_dlpack
 
@@ -84,6 +85,8 @@ __git_commit__ = version.commit
 
 newaxis = None
 manual_seed = seed
+ger = tensor.outer
+swapaxes = swapdims = tensor.transpose
 
 bool = dtype.BOOL
 uint8 = dtype.UINT8

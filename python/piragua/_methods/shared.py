@@ -29,6 +29,7 @@ def _add_tensor_functions(cls: Any) -> None:
     for name in tensor.tensor_method_names:
         if not hasattr(cls, name):
             setattr(cls, name, getattr(tensor, name))
+    cls.swapaxes = cls.swapdims = tensor.transpose
     cls.stft, cls.istft = signal.stft, signal.istft
     cls.__getitem__ = indexing.getitem
     cls.__setitem__ = indexing.setitem

@@ -7,6 +7,7 @@ from piragua.autograd.ir_backward import gradients
 from piragua.base import backward, core, data_feeder, dygraph, executor, framework, param_attr, unique_name
 from piragua.device import CPUPlace, CUDAPlace, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu
 from piragua.framework import ParamAttr, in_dygraph_mode
+from piragua.framework.flags import get_flags, set_flags
 from piragua.framework.mode import (
     default_main_program,
     default_startup_program,
@@ -32,6 +33,7 @@ __all__ = [
     "dygraph",
     "executor",
     "framework",
+    "get_flags",
     "global_scope",
     "gradients",
     "in_dygraph_mode",
@@ -43,6 +45,7 @@ __all__ = [
     "param_attr",
     "program_guard",
     "scope_guard",
+    "set_flags",
     "unique_name",
 ]
 __getattr__ = missing_name_hook(__name__)

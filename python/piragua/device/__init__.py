@@ -72,7 +72,7 @@ class Device(str):
     """A device's name, as `paddle.device(...)` and `Tensor.device` give it."""
 
     type = "cpu"
-    index = None
+    index: Any = None
 
     def __new__(cls, type: Any = None, index: int | None = None) -> "Device":
         to_place(type if index is None else f"{type}:{index}")

@@ -29,14 +29,18 @@ _PADDLE_CODES = {
 }
 
 
+class _Storage(enum.Enum):
+    DENSE_TENSOR = enum.auto()
+    SELECTED_ROWS = enum.auto()
+    DENSE_TENSOR_ARRAY = enum.auto()
+
+
 class VarDesc:
     """The older names of dtypes, which are the dtypes themselves, and of kinds of storage."""
 
     class VarType:
         BOOL, UINT8, INT8, INT16, INT32, INT64, FP16, BF16, FP32, FP64, COMPLEX64, COMPLEX128 = DataType
-        DENSE_TENSOR, SELECTED_ROWS, DENSE_TENSOR_ARRAY = enum.Enum(
-            "VarType", "DENSE_TENSOR SELECTED_ROWS DENSE_TENSOR_ARRAY"
-        )
+        DENSE_TENSOR, SELECTED_ROWS, DENSE_TENSOR_ARRAY = _Storage
 
 
 def dtype_name(dtype: DataType) -> str:

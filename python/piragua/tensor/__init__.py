@@ -22,18 +22,17 @@ __all__ = names_of(
 # Every other function is a method of Tensor and Value too.
 _FUNCTIONS_ONLY = """
     BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor ShortTensor
-    arange array_length array_read array_write as_tensor asarray assign bartlett_window binomial blackman_window
-    cartesian_prod cat clone column_stack complex concatenate create_array dstack einsum empty empty_like eye
-    fill_constant from_numpy full full_like hamming_window hann_window hstack kaiser_window linspace log_normal logspace
-    meshgrid normal ones ones_like poisson rand rand_like randint randint_like randn randn_like randperm range row_stack
-    searchsorted shape standard_gamma standard_normal to_tensor tril_indices triu_indices uniform vstack zeros
-    zeros_like
+    arange array_length array_read array_write as_tensor asarray assign bernoulli binomial cartesian_prod cat clone
+    column_stack complex concatenate create_array crop dstack einsum empty empty_like eye fill_constant from_numpy full
+    full_like hstack linspace log_normal logspace meshgrid normal ones ones_like pdist poisson rand rand_like randint
+    randint_like randn randn_like randperm range row_stack searchsorted shape standard_gamma standard_normal to_tensor
+    tril_indices triu_indices uniform vstack zeros zeros_like
 """.split()
 # Every other function is a name of the package itself too.
 _NOT_AT_THE_TOP = """
     array_length array_read array_write cholesky_inverse cholesky_solve cond corrcoef cov create_array det eig eigh
     eigvals fill_constant householder_product inv lstsq lu lu_solve lu_unpack matrix_exp matrix_norm matrix_power
-    matrix_rank multi_dot ormqr pca_lowrank pinv qr solve svd svd_lowrank svdvals triangular_solve vector_norm
+    matrix_rank multi_dot ormqr pca_lowrank pinv qr slogdet solve svd svd_lowrank svdvals triangular_solve vector_norm
 """.split()
 
 tensor_method_names = [name for name in __all__ if name not in _FUNCTIONS_ONLY]
