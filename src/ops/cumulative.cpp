@@ -66,8 +66,9 @@ int existing_axis(const Call& op, Value x) {
   return axis_argument(op, "axis", x.rank());
 }
 
+/// The rounds fuse into one kernel, whose size grows quickly with their number.
 Results diff(const Call& op) {
-  constexpr std::int64_t kHighestOrder = 256;
+  constexpr std::int64_t kHighestOrder = 32;
   const std::int64_t order = op.integer("n");
   require(order >= 1 && order <= kHighestOrder, "'n' must be from 1 to {}, but it is {}", kHighestOrder, order);
   Value x = op[0];

@@ -138,8 +138,9 @@ Results sinc(const Call& op) {
   const Value x = require_float(to_inexact(op[0])), is_small = abs(x) < 0.125, is_infinite = equal(abs(x), kInfinity);
   const Value small_angle = where(is_small, x, 0) * std::numbers::pi, square = small_angle * small_angle;
   Value series = scalar_like(x, 1);
-  for (int k = x.dtype() == DType::kFloat64 ? 14 : 8; k > 0; k -= 2)
+  for (int k = x.dtype() == DType::kFloat64 ? 14 : 8; k > 0; k -= 2) {
     series = 1 - square * series * (1.0 / (k * (k + 1)));
+  }
   const Value safe = where(is_small | is_infinite, 1, x), turned = safe - rint(safe * 0.5) * 2;
   return where(is_small, series, where(is_infinite, 0, sin(turned * std::numbers::pi) / (safe * std::numbers::pi)));
 }

@@ -90,8 +90,10 @@ Results bernoulli(const Call& op) {
   return cast(unit_interval(draw_bits(op, p.shape()), p.dtype()) < p, p.dtype());
 }
 
+/// Never zero, since callers divide by it and take its logarithm.
 Value draw_exponential(const Call& op, const Shape& shape, DType dtype) {
-  return -log1p(-unit_interval(draw_bits(op, shape), dtype));
+  const double half_step = dtype == DType::kFloat64 ? 0x1p-54 : 0x1p-25;
+  return -log1p(-maximum(unit_interval(draw_bits(op, shape), dtype), half_step));
 }
 
 Value require_parameter(Value x, const std::string& what) {
@@ -131,7 +133,7 @@ Results multinomial(const Call& op) {
   require_at_most(1, count, "'num_samples' must be positive");
   require_at_most(1, op[0].dim(last), "there must be a category to draw");
   const Value weights = require_parameter(cast(detach(op[0]), DType::kFloat64), "a weight");
-  if (op.flag("replacement")) {
+  if (op.flag("replacement") || count.is(1)) {
     const Value bounds = scan(weights, Scan::kSum, last), total = slice_axis(bounds, last, bounds.dim(last) - 1, 1);
     const Value shares = bounds / checked(total, (total > 0) & is_finite(total), "weights must have a positive sum");
     Shape shape = weights.shape();

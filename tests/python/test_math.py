@@ -16,8 +16,13 @@ def test_a_static_program_takes_axes_from_tensors_with_known_contents():
     x = np.arange(24.0).reshape(2, 3, 4)
     assert_same(evaluate(lambda x: paddle.sum(x, paddle.assign([0, -1])), [x], "static"), x.sum((0, 2)))
     assert_same(evaluate(lambda x: paddle.max(x, [0, paddle.full([1], 1, "int64")]), [x], "static"), x.max((0, 1)))
+    assert_same(evaluate(lambda x: paddle.cumsum(x, paddle.full([], -2, "int32")), [x], "static"), x.cumsum(1))
     with pytest.raises(NotImplementedError, match="must be known"):
         evaluate(lambda x: paddle.sum(x, paddle.argmin(x)), [x], "static")
+
+
+def test_a_static_update_that_changes_the_type_returns_a_new_value():
+    assert_same(evaluate(lambda x: paddle.less_(x * 2, x + 2) & (x > 0), [np.arange(3.0)], "static"), [0, 1, 0])
 
 
 def test_quantiles_beside_infinities():
@@ -90,7 +95,7 @@ def test_filling_in_place(fill, mean, deviation):
         (lambda: paddle.multiplex([paddle.ones([1, 1])] * 2, tensor([[2]])), "must name one of the inputs"),
         (lambda: paddle.quantile(paddle.ones([2]), tensor(1.5)), "'q' must be in"),
         (lambda: paddle.combinations(paddle.ones([2]), 10**9), "from 0 to 32"),
-        (lambda: paddle.diff(paddle.ones([2]), 10**9), "from 1 to 256"),
+        (lambda: paddle.diff(paddle.ones([2]), 10**9), "from 1 to 32"),
         (lambda: paddle.renorm(paddle.ones([2]), 0, 0, 1), "'p' must be positive"),
     ],
 )

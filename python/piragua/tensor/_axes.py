@@ -24,6 +24,15 @@ def _known_contents(axes: Value) -> list[int]:
     return [size - _OFFSET for size in sizes]
 
 
+def axis_of(axis: int | Tensor | None) -> int | Tensor | None:
+    """One axis, as an op takes it."""
+    if not isinstance(axis, Value):
+        return axis
+    if len(known := _known_contents(axis)) != 1:
+        raise ValueError(f"the axis must be one integer, but it holds {len(known)}")
+    return known[0]
+
+
 def axes_of(axis: AxesLike | None) -> AxesLike:
     """What an op takes: to it, an empty list means every axis."""
     if axis is None:

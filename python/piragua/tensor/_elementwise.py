@@ -57,11 +57,17 @@ def binary_with_out(op_name: str, doc: str) -> Function:
     return takes_input_and_other(_named(function, op_name, doc))
 
 
+def retype(x: Tensor, result: Tensor) -> Tensor:
+    """Makes `x` the result, of whatever shape and dtype. A Value cannot change those, so it is left as it is."""
+    is_fixed = isinstance(x, _core.Value) and (x.dtype, x.shape) != (result.dtype, result.shape)
+    return result if is_fixed else deliver(result, x)
+
+
 def overwrite(x: Tensor, result: Tensor) -> Tensor:
     """Gives `x` the contents and the dtype of a result that has no gradient."""
     if result.shape != x.shape and -1 not in (*x.shape, *result.shape):
         raise ValueError(f"a result of shape {list(result.shape)} cannot overwrite a tensor of shape {list(x.shape)}")
-    return deliver(result, x)
+    return retype(x, result)
 
 
 def overwriting(op_name: str) -> Function:

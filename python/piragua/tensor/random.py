@@ -11,7 +11,7 @@ from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
 from piragua.framework.dtype import numpy_dtype
 from piragua.framework.random import Generator
 from piragua.tensor._arguments import deliver, deliver_new, dtype_or_default
-from piragua.tensor._elementwise import takes_input
+from piragua.tensor._elementwise import overwrite, takes_input
 from piragua.tensor.creation.filling import _takes_loose_shape
 
 __all__ = [
@@ -179,9 +179,9 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
 
 
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
-    """Fills `x` with ones, each with the probability `p`, and zeros."""
-    probabilities = _C_ops.expand_as(p, x) if isinstance(p, Tensor) else _C_ops.full_like(x, p, DataType.FLOAT32)
-    return deliver(_C_ops.cast(_C_ops.bernoulli(probabilities), x.dtype), x)
+    """Fills `x` with ones, each with the probability `p`, and zeros. Beyond [0, 1], `p` acts as the nearer end."""
+    levels = uniform(_C_ops.shape64(x), DataType.FLOAT64 if x.dtype == DataType.FLOAT64 else DataType.FLOAT32)
+    return overwrite(x, _C_ops.cast(_C_ops.less_than(levels, p), x.dtype))
 
 
 def rand_like(

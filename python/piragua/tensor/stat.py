@@ -7,6 +7,7 @@ from typing import Any
 from piragua import _C_ops
 from piragua._core import DataType
 from piragua._typing import DTypeLike, Tensor
+from piragua.framework.dtype import COMPLEX_TYPES
 from piragua.tensor._arguments import deliver
 from piragua.tensor._axes import AxesLike, axes_of, takes_input_and_dim
 from piragua.tensor._conversion import convert
@@ -92,7 +93,7 @@ def median(
     """
     if isinstance(axis, list | tuple):
         raise ValueError(f"median takes one axis or None, not {axis}")
-    if mode == "avg" and x.dtype not in (DataType.FLOAT32, DataType.FLOAT64):
+    if mode == "avg" and x.dtype not in (DataType.FLOAT32, DataType.FLOAT64, *COMPLEX_TYPES):
         x = _C_ops.cast(x, DataType.FLOAT32)
     values, positions = _C_ops.median(x, axes_of(axis), keepdim, mode)
     values_out, positions_out = out if isinstance(out, list | tuple) else (out, None)

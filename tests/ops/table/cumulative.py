@@ -72,7 +72,11 @@ ROWS = [
     along_axes("diff", lambda x: paddle.diff(x, 2, 0), lambda x: np.diff(x, 2, 0), [Input((5, 67))], NUMBERS + BOOL),
     along_axes("trapezoid", paddle.trapezoid, lambda y, x: areas(y, x).sum(1), [SAMPLES, Input((9,))]),
     along_axes(
-        "trapezoid cumulative", paddle.cumulative_trapezoid, lambda y, x: areas(y, x).cumsum(1), [SAMPLES, SAMPLES]
+        "trapezoid cumulative",
+        paddle.cumulative_trapezoid,
+        lambda y, x: areas(y, x).cumsum(1),
+        [SAMPLES, SAMPLES],
+        order=0,
     ),
     along_axes("vander", lambda x: paddle.vander(x, 4), lambda x: np.vander(x, 4), [Input((7,))], (*INEXACT, "int64")),
 ]

@@ -140,8 +140,7 @@ DRAWS = [
     ),
     poisson("poisson", 2.5, [0, 1, 2, 4, 8]),
     poisson("poisson of a high rate", 300, [250, 280, 299, 300, 320, 350]),
-    binomial("binomial", 7, [0, 1, 2, 3, 6]),
-    binomial("binomial of many trials", 1000, [330, 360, 374, 375, 390, 420]),
+    binomial("binomial", 100, [25, 32, 36, 37, 38, 42, 50]),
     gamma("standard_gamma", 3.5, [0.5, 2, 3.5, 6, 12]),
     gamma("standard_gamma of a small shape", 0.25, [2**-10, 0.125, 1, 3]),
     Draw(

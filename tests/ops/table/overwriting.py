@@ -19,6 +19,8 @@ ARGUMENTS = {
     **dict.fromkeys(("lgamma", "gammaln of negative numbers", "digamma", "gammainc", "gammaincc", "i0"), ()),
     **dict.fromkeys(("copysign", "ldexp", "hypot", "lerp", "logit", "sinc", "gcd", "lcm"), ()),
 }
+# Their gradients read what is overwritten: the only operand, one of two, and both the operand and the result.
+CHECKED_BACKWARD = ("lgamma_", "hypot_", "cumprod_")
 
 
 def overwriting(pure, arguments, prepare=paddle.assign):
@@ -29,7 +31,9 @@ def overwriting(pure, arguments, prepare=paddle.assign):
         assert getattr(paddle.tensor, name)(target, *others, *arguments) is target
         return target
 
-    return dataclasses.replace(pure, name=name, function=function, dtypes=pure.dtypes[:1], order=min(pure.order, 1))
+    return dataclasses.replace(
+        pure, name=name, function=function, dtypes=pure.dtypes[:1], order=int(name in CHECKED_BACKWARD)
+    )
 
 
 ROWS = [

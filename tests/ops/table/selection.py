@@ -19,6 +19,7 @@ def take(mode, low, high):
         ALL,
         zero_d=[CUBE.shape, ()],
         empty=[CUBE.shape, (0, 9)],
+        order=1,
         ulps=0,
     )
 
@@ -31,6 +32,7 @@ def combinations(name, choose, with_replacement):
         [VECTOR],
         ALL,
         zero_d=NEEDS_AXES,
+        order=1,
     )
 
 

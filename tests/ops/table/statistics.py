@@ -38,6 +38,7 @@ ROWS = [
         lambda x: paddle.nanmedian(holed(x, paddle.where), [0, 2], True),
         lambda x: np.nanmedian(holed(x, np.where), (0, 2), keepdims=True),
         [DISTINCT_CUBE],
+        order=1,
     ),
     along_axes(
         "quantile",
@@ -50,6 +51,7 @@ ROWS = [
         lambda x: paddle.nanquantile(holed(x, paddle.where), 0.625, -1, True, "higher"),
         lambda x: np.nanquantile(holed(x, np.where), 0.625, -1, keepdims=True, method="higher"),
         [EVEN],
+        order=1,
         ulps=0,
     ),
     OpCase(

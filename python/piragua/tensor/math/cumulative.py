@@ -4,8 +4,8 @@ from piragua import _C_ops, _core
 from piragua._core import DataType
 from piragua._typing import DTypeLike, Tensor
 from piragua.tensor._arguments import deliver
-from piragua.tensor._axes import takes_input_and_dim
-from piragua.tensor._elementwise import takes_input
+from piragua.tensor._axes import axis_of, takes_input_and_dim
+from piragua.tensor._elementwise import retype, takes_input
 
 __all__ = [
     "cummax",
@@ -39,7 +39,7 @@ def _keeps_type(x: Tensor, axis: int | None, dtype: DTypeLike | None) -> bool:
 @takes_input_and_dim
 def cumsum(
     x: Tensor,
-    axis: int | None = None,
+    axis: int | Tensor | None = None,
     dtype: DTypeLike | None = None,
     name: str | None = None,
     *,
@@ -48,14 +48,14 @@ def cumsum(
     """The running sum, after a cast to `dtype`. By default bool and integers are summed as int64."""
     if dtype is None and x.dtype in _NARROW_INTEGERS:
         dtype = DataType.INT64
-    return deliver(_C_ops.cumsum(_converted(x, dtype), axis, axis is None), out)
+    return deliver(_C_ops.cumsum(_converted(x, dtype), axis_of(axis), axis is None), out)
 
 
 def cumsum_(x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """`cumsum`, written into `x`, which by default keeps its dtype."""
     if _keeps_type(x, axis, dtype):
         return _C_ops.cumsum_(x, axis)
-    return deliver(_C_ops.cumsum(_converted(x, dtype), axis, axis is None), x)
+    return retype(x, _C_ops.cumsum(_converted(x, dtype), axis, axis is None))
 
 
 @takes_input
@@ -76,7 +76,7 @@ def cumprod_(x: Tensor, dim: int | None = None, dtype: DTypeLike | None = None, 
     if _keeps_type(x, dim, dtype):
         return _C_ops.cumprod_(x, dim or 0)
     # The gradient reads the factors, so they must not be the ones that are overwritten.
-    return cumprod(_C_ops.assign(x), dim, dtype=dtype, out=x)
+    return retype(x, cumprod(_C_ops.assign(x), dim, dtype=dtype))
 
 
 def cummax(
