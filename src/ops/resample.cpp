@@ -179,14 +179,16 @@ Value resize(const Call& op, Value x, Value (*along)(const Call&, Value, const S
   const std::int64_t align_mode = op.integer("align_mode");
   require(align_mode == 0 || align_mode == 1, "align_mode must be 0 or 1, but it is {}", align_mode);
   std::vector<Stretch> stretches;
-  bool keeps_size = true;
+  Size change = 0;
   // The innermost axis is the slowest to gather along, so it goes first, while an image that grows is still small.
   for (int axis = x.rank() - 3; axis >= 0; --axis) {
     const Stretch& stretch = stretches.emplace_back(stretch_along(op, axis));
-    keeps_size = keeps_size && is_equal(stretch.to, stretch.from);
+    change = change + max(stretch.to - stretch.from, stretch.from - stretch.to);
   }
-  if (keeps_size) return x;
-  for (const Stretch& stretch : stretches) {
+  // A factor that changes no size changes nothing, which may show only when the program runs.
+  if (is_equal(change, 0)) return x;
+  for (Stretch& stretch : stretches) {
+    if (stretch.scale) stretch.scale = where(size_value(change) > 0, stretch.scale, 1);
     if (stretch.factor != 1 && (stretch.scale || stretch.to != stretch.from)) x = along(op, x, stretch);
   }
   return x;
@@ -278,14 +280,16 @@ Results grid_sample(const Call& op) {
   require_equal(grid.dim(-1), rank, "the last axis of 'grid' must hold one coordinate for each spatial axis");
   const std::string& mode = op.text("mode");
   require(mode == "bilinear" || mode == "nearest", "the mode must be 'bilinear' or 'nearest', not '{}'", mode);
+  const auto coordinates = [&](int axis) { return slice_axis(move_axis(grid, rank + 1, 1), 1, rank - 1 - axis, 1); };
   Values positions;
   for (int axis = 0; axis < rank; ++axis) {
     require_at_most(1, x.dim(axis + 2), "the input must not be empty along a spatial axis");
-    const Value coordinate = slice_axis(move_axis(grid, rank + 1, 1), 1, rank - 1 - axis, 1);
-    const Value position = grid_position(op, coordinate, x.dim(axis + 2));
+    const Value position = grid_position(op, coordinates(axis), x.dim(axis + 2));
     positions.push_back(mode == "nearest" ? rint(position) : position);
   }
-  return mode == "nearest" ? read_at(x, positions) : blend_at(x, positions, 0);
+  if (mode == "bilinear") return blend_at(x, positions, 0);
+  // The branch that is never taken gives the grid a gradient of zeros instead of none, as in Paddle.
+  return where(constant(true, DType::kBool), read_at(x, positions), coordinates(0));
 }
 
 /// Applies each matrix to the coordinates (x, y, [z,] 1) of every element of an image of `output_shape`.

@@ -97,9 +97,10 @@ def conv1d_transpose(
 ) -> Tensor:
     """The adjoint of `conv1d`. `output_size` or `output_padding` picks among the lengths that a stride allows."""
     images = AsImages(data_format)
-    operands = (images.enter(x), AsImages().enter(weight), bias)
+    filters = AsImages().enter(weight)
     geometry = (with_height(stride), images.padding(padding), with_height(output_padding, 0), with_height(dilation))
-    return images.leave(conv2d_transpose(*operands, *geometry, groups, with_height(output_size), images.format))
+    size = with_height(output_size)
+    return images.leave(conv2d_transpose(images.enter(x), filters, bias, *geometry, groups, size, images.format))
 
 
 def conv2d_transpose(

@@ -83,7 +83,8 @@ class GroupNorm(Layer):
         self._num_channels = num_channels
         self._epsilon = epsilon
         self._data_format = channel_layout(data_format)
-        self._weight_attr, self._bias_attr = (weight_attr, bias_attr) if affine else (False, False)
+        self._weight_attr = weight_attr if affine else False
+        self._bias_attr = bias_attr if affine else False
         self.weight = self.create_parameter(
             [num_channels], self._weight_attr, dtype, default_initializer=Constant(1.0), device=device
         )
