@@ -8,7 +8,6 @@ from pathlib import Path
 
 from benchmarks import contenders, race, report, workloads
 
-
 LONG_LOOP = "long_loop"
 
 
@@ -54,7 +53,9 @@ def main() -> int:
     for workload in options.workloads or workloads.IN_PADDLE_API:
         if workload == LONG_LOOP:
             # In a process of its own, whose peak memory is the measurement.
-            if subprocess.run([sys.executable, "-m", "benchmarks.long_loop", str(max(1, min(options.rounds, 3)))]).returncode:
+            if subprocess.run(
+                [sys.executable, "-m", "benchmarks.long_loop", str(max(1, min(options.rounds, 3)))]
+            ).returncode:
                 failed.append(workload)
             continue
         try:

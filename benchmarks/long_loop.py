@@ -9,7 +9,6 @@ import numpy as np
 import piragua as paddle
 from benchmarks.worker import seconds_per_call
 
-
 TRIPS, STATE_SIZE, MEMORY_BUDGET = 1_000_000, 4096, 96 << 20
 
 

@@ -146,7 +146,9 @@ def parameter(array: np.ndarray) -> Tensor:
 
 
 def given(name: str, array: np.ndarray) -> Tensor:
-    return paddle.to_tensor(array) if paddle.in_dynamic_mode() else paddle.static.data(name, array.shape, array.dtype.name)
+    return (
+        paddle.to_tensor(array) if paddle.in_dynamic_mode() else paddle.static.data(name, array.shape, array.dtype.name)
+    )
 
 
 def check_all(results: list[Tensor]) -> float:
@@ -156,7 +158,9 @@ def check_all(results: list[Tensor]) -> float:
 def differentiate(forward: Callable[[], Tensor], parameters: list[Tensor], feed: dict[str, np.ndarray]) -> Case:
     if not paddle.in_dynamic_mode():
         loss = forward()
-        return Case(run_program(feed, [loss, *paddle.static.gradients([loss], parameters)], return_numpy=False), check_all)
+        return Case(
+            run_program(feed, [loss, *paddle.static.gradients([loss], parameters)], return_numpy=False), check_all
+        )
 
     def step() -> list[Tensor]:
         loss = forward()

@@ -201,7 +201,7 @@ Values StaticProgram::emit(Call call, Location location) {
     const Value target = op.operand(updated[i]);
     target.marks().stop_gradient &= results[plain_count + i].marks().stop_gradient;
     target.data()->type.contents.reset();
- if (target.type().is_array()) target.data()->type = results[plain_count + i].type();
+    if (target.type().is_array()) target.data()->type = results[plain_count + i].type();
   }
   results.resize(plain_count);
   return results;
@@ -288,7 +288,8 @@ Values StaticProgram::emit_with_regions(Call call, Location location, Region fir
   return results;
 }
 
-Values StaticProgram::while_loop(Value condition, const Values& initial, const LoopTracer& trace, std::optional<std::int64_t> memory_budget, Location location) {
+Values StaticProgram::while_loop(Value condition, const Values& initial, const LoopTracer& trace,
+                                 std::optional<std::int64_t> memory_budget, Location location) {
   condition = adopt(condition);
   Values variables = initial, next;
   for (Value& variable : variables) variable = adopt(variable);
@@ -304,15 +305,18 @@ Values StaticProgram::while_loop(Value condition, const Values& initial, const L
   for (std::size_t i = 0; i < variables.size(); ++i) {
     const bool is_replaced = next[i + 1] != arguments[i];
     map[arguments[i]] = is_replaced ? body->add_argument(arguments[i].type()) : variables[i];
-    if (variables[i].type().is_array() && !is_replaced) variables[i].data()->type = joined_arrays(arguments[i].type(), variables[i].type());
- if (!is_replaced) continue;
+    if (variables[i].type().is_array() && !is_replaced)
+      variables[i].data()->type = joined_arrays(arguments[i].type(), variables[i].type());
+    if (!is_replaced) continue;
     map[arguments[i]].marks() = arguments[i].marks();
     carried.push_back(variables[i]);
     yielded.push_back(next[i + 1]);
   }
   finish_region(draft, *body, map, yielded);
 
-  const Values results = emit_with_regions(make_call("while", {condition, carried, memory_budget ? Argument(*memory_budget) : Argument()}), location, std::move(body));
+  const Values results =
+      emit_with_regions(make_call("while", {condition, carried, memory_budget ? Argument(*memory_budget) : Argument()}),
+                        location, std::move(body));
   for (std::size_t i = 0, position = 0; i < variables.size(); ++i) {
     if (next[i + 1] != arguments[i]) variables[i] = results[position++];
   }

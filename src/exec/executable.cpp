@@ -15,6 +15,7 @@ Executable::Executable(HostProgram program, int known_symbols, int symbol_count,
       is_read_(program_.slots.size()),
       is_written_(program_.slots.size()) {
   top_ = add_actions(program_.steps, false);
+  for (const HostProgram::Result& result : program_.results) knows_result_layouts_ &= !has_late_layout(result);
   for (int id = 0; id < std::ssize(program_.slots); ++id) {
     const Slot& slot = program_.slots[id];
     has_containers_ |= slot.is_container;
@@ -58,8 +59,9 @@ bool Executable::depends_on_data(const Size& size) const {
 bool Executable::has_late_layout(const HostProgram::Result& result) const {
   const auto is_late = [&](const Size& size) { return depends_on_data(size); };
   const Shape &shape = result.type.shape, &strides = result.place.strides;
-  return known_symbols_ < symbol_count_ && (std::any_of(shape.begin(), shape.end(), is_late) ||
-                                            std::any_of(strides.begin(), strides.end(), is_late) || is_late(result.place.offset));
+  return known_symbols_ < symbol_count_ &&
+         (std::any_of(shape.begin(), shape.end(), is_late) || std::any_of(strides.begin(), strides.end(), is_late) ||
+          is_late(result.place.offset));
 }
 
 void Executable::generate_code() {
@@ -74,7 +76,8 @@ void Executable::generate_code() {
   for (std::size_t i = 0; i < launches.size(); ++i) launches[i]->kernel = compiled[i];
   for (int id = 0; id < std::ssize(actions_);) {
     Action& action = actions_[id];
-    if (action.step->kind == Step::Kind::kLoop) action.native_loop = cpu::compile_loop(*action.step, id, program_.slots, is_inlined_);
+    if (action.step->kind == Step::Kind::kLoop)
+      action.native_loop = cpu::compile_loop(*action.step, id, program_.slots, is_inlined_);
     id = action.native_loop ? action.end : id + 1;
   }
   has_code_ = true;
@@ -98,7 +101,8 @@ Executable::Binding Executable::bind(Ints symbols) {
   for (int id = 0; id < std::ssize(actions_); ++id) {
     if (actions_[id].step->kind != Step::Kind::kLaunch || actions_[id].is_late) continue;
     bind_launch(id, binding.symbols, binding.launches[id]);
-    binding.arena_bytes = std::max(binding.arena_bytes, binding.workspace_offset + binding.launches[id].sizes.workspace_bytes());
+    binding.arena_bytes =
+        std::max(binding.arena_bytes, binding.workspace_offset + binding.launches[id].sizes.workspace_bytes());
   }
   return binding;
 }
@@ -118,7 +122,8 @@ std::vector<Array> Executable::result_layouts(std::span<const std::int64_t> symb
   return layouts;
 }
 
-void Executable::run(const Binding& binding, Inputs inputs, std::span<Array> results, std::span<Container> containers) const {
+void Executable::run(const Binding& binding, Inputs inputs, std::span<Array> results,
+                     std::span<Container> containers) const {
   Frame(*this, binding, inputs, results).run(containers);
 }
 

@@ -45,6 +45,7 @@ class Executable {
   Binding bind(Ints symbols);
   /// The results without their buffers, if their sizes do not depend on data.
   std::vector<Array> result_layouts(std::span<const std::int64_t> symbols) const;
+  bool knows_result_layouts() const { return knows_result_layouts_; }
   /// `results` comes in as `result_layouts` gave it. Those that are containers go to `containers`, by their position.
   void run(const Binding& binding, Inputs inputs, std::span<Array> results, std::span<Container> containers = {}) const;
 
@@ -82,6 +83,7 @@ class Executable {
   std::vector<int> top_;
   std::vector<bool> is_read_, is_written_, is_inlined_;
   bool has_containers_ = false, has_calls_ = false, has_loops_ = false, has_code_ = false;
+  bool knows_result_layouts_ = true;
 };
 
 }  // namespace piragua

@@ -94,7 +94,7 @@ Function::Results PreparedProgram::run(const Feeds& feeds, Scope& scope) {
   const std::vector<Array> inputs = gather_inputs(feeds, scope, takes_random_key_ ? draw_random_key() : 0);
   const std::vector<const Array*> pointers = pointers_to(inputs);
   Function::Results results;
- try {
+  try {
     require_declared_kinds(function_.program().block(), inputs);
     results = function_.run(pointers);
   } catch (Error& error) {

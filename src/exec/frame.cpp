@@ -114,8 +114,9 @@ void Frame::perform(int id) {
     case Step::Kind::kCall:
       return call(id);
     case Step::Kind::kLoop: {
- const SubnormalMode mode(action.step->flushes_subnormals || flushes_subnormals());
- return action.native_loop ? run_native_loop(id) : walk_loop(id); }
+      const SubnormalMode mode(action.step->flushes_subnormals || flushes_subnormals());
+      return action.native_loop ? run_native_loop(id) : walk_loop(id);
+    }
     case Step::Kind::kBranch:
       for (const int inner : action.regions[*data_[action.step->reads[0]] != 0 ? 0 : 1]) perform(inner);
   }
@@ -172,7 +173,8 @@ void Frame::call(int id, std::int64_t /*trips*/) {
                                : HostValue{&type, data_[slot], bytes_of(slot)};
   };
   for (std::size_t i = 0; i < count; ++i) values[i] = value_of(step.reads[i], step.read_types[i]);
-  for (std::size_t i = 0; i < step.writes.size(); ++i) values[count + i] = value_of(step.writes[i], step.write_types[i]);
+  for (std::size_t i = 0; i < step.writes.size(); ++i)
+    values[count + i] = value_of(step.writes[i], step.write_types[i]);
   HostCall host_call{step.call, values.span().first(count), values.span().subspan(count), late_symbols_};
   try {
     step.call.def->rules.run(host_call);
@@ -218,7 +220,8 @@ void Frame::run_native_loop(int id) {
                                                  : from_native<&Frame::poll>;
     native.symbols = symbols.data();
     if (!action.kernel || action.kernel->finish || sizes.tasks == 0 || sizes.parts > 1) continue;
-    native = {native.perform, action.kernel->main, symbols.data(), sizes.tasks, workspace() + sizes.shared_bytes, workspace()};
+    native = {native.perform, action.kernel->main, symbols.data(), sizes.tasks, workspace() + sizes.shared_bytes,
+              workspace()};
   }
   cpu::LoopFault fault;
   executable_.actions_[id].native_loop(data_.begin(), native_steps_.data(), this, &fault);
@@ -229,13 +232,14 @@ void Frame::run_native_loop(int id) {
 void Frame::poll(int id, std::int64_t trips) {
   const Clock::time_point now = Clock::now();
   if (now >= next_interrupt_poll_) {
- const SubnormalMode for_signal_handlers(false);
+    const SubnormalMode for_signal_handlers(false);
     // Most loops end before it is worth asking.
     if (auto* ask = interrupt_poll.load(); ask && next_interrupt_poll_ != Clock::time_point()) ask();
     next_interrupt_poll_ = now + kInterruptInterval;
   }
   auto& [between, last_poll] = paces_[id];
-  between = std::clamp<std::int64_t>(now - last_poll < kPollInterval ? 2 * between : between / 2, 1, kMostTripsBetweenPolls);
+  between =
+      std::clamp<std::int64_t>(now - last_poll < kPollInterval ? 2 * between : between / 2, 1, kMostTripsBetweenPolls);
   last_poll = now;
   std::int64_t& countdown = native_steps_[id].countdown = between;
 
@@ -248,7 +252,8 @@ void Frame::poll(int id, std::int64_t trips) {
   const std::int64_t trips_that_fit = loop.memory_budget / (saved / trips + 1);
   if (saved > loop.memory_budget) {
     // Rounded, so that few variants are compiled.
-    throw Misprediction{loop.site, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(trips_that_fit) | 1U))};
+    throw Misprediction{loop.site,
+                        static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(trips_that_fit) | 1U))};
   }
   countdown = std::clamp<std::int64_t>((trips_that_fit - trips) / 2, 1, between);
 }

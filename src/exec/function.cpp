@@ -80,7 +80,7 @@ Function::Variant Function::compile(Inputs inputs, const Outcomes& outcomes, con
   Variant variant{description.pattern, outcomes};
   for (;;) {
     Symbols symbols;
- symbols.outcomes = outcomes;
+    symbols.outcomes = outcomes;
     for (const std::int64_t value : description.symbols) symbols.add(value);
     Program specialised = specialise(program_, types, symbols);
 
@@ -116,7 +116,7 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
     if (is_size(i)) signature_.push_back(size_in(input));
   }
   for (const auto& [site, outcome] : outcomes) signature_.insert(signature_.end(), {site, outcome});
- if (const auto found = bound_.find(signature_); found != bound_.end()) return found->second;
+  if (const auto found = bound_.find(signature_); found != bound_.end()) return found->second;
 
   Description description = describe(inputs);
   auto variant = std::find_if(variants_.begin(), variants_.end(), [&](const Variant& candidate) {

@@ -70,7 +70,7 @@ class Function {
   struct Variant {
     Ints pattern;
     Outcomes outcomes;
- std::vector<Guard> guards;
+    std::vector<Guard> guards;
     std::shared_ptr<Executable> executable;
   };
 

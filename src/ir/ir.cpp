@@ -67,8 +67,8 @@ void Operation::set_operand(int index, Value value) {
 
 void Operation::append_operand(Value value) {
   auto last = attributes_.rbegin();
- while (!std::holds_alternative<OperandRange>(*last)) ++last;
- ++std::get<OperandRange>(*last).count;
+  while (!std::holds_alternative<OperandRange>(*last)) ++last;
+  ++std::get<OperandRange>(*last).count;
   operands_.push_back(value);
   use_positions_.push_back(0);
   link(static_cast<int>(operands_.size()) - 1);

@@ -25,7 +25,7 @@ std::string Type::to_string() const {
   std::string text = std::string(name_of(dtype)) + piragua::to_string(shape);
   if (contents) text += " = " + piragua::to_string(*contents);
   if (array != ArrayKind::kNoArray) text = kArrayWords.at(static_cast<int>(array)) + ("<" + text + ">");
- for (int depth = 0; depth < stack_depth; ++depth) text.insert(0, "stack<").push_back('>');
+  for (int depth = 0; depth < stack_depth; ++depth) text.insert(0, "stack<").push_back('>');
   return text;
 }
 

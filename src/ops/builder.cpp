@@ -163,7 +163,8 @@ std::string describe(const Call& call) {
     text += (text.empty() ? "" : ", ") + parameter.name + ":";
     for (int k = 0; k < std::min(range->count, kMostShown); ++k) {
       const Value operand = call[range->first + k];
-      text += fmt::format(" {}{}", operand.dtype(), operand.type().is_container() ? " array" : describe(operand.shape()));
+      text +=
+          fmt::format(" {}{}", operand.dtype(), operand.type().is_container() ? " array" : describe(operand.shape()));
     }
     if (range->count > kMostShown) text += " ...";
   }

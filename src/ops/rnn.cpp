@@ -33,7 +33,8 @@ struct Recurrence {
     const auto gate = [&](Value gates, int which) { return slice_axis(gates, 1, h.dim(1) * which, h.dim(1)); };
     if (cell == Cell::kGru) {
       const Value own = recurrent + hidden_bias;
-      const Value reset = sigmoid(gate(projected, 0) + gate(own, 0)), update = sigmoid(gate(projected, 1) + gate(own, 1));
+      const Value reset = sigmoid(gate(projected, 0) + gate(own, 0)),
+                  update = sigmoid(gate(projected, 1) + gate(own, 1));
       const Value candidate = tanh(gate(projected, 2) + reset * gate(own, 2));
       return {(h - candidate) * update + candidate};
     }
@@ -45,7 +46,8 @@ struct Recurrence {
 
   /// Gives the outputs, and then the last state. `lengths` is null, or a column.
   Values run(Value x, const Values& initial, Value lengths) const {
-    const Value projected = times_transposed(x, input_weight) + (cell == Cell::kGru ? input_bias : input_bias + hidden_bias);
+    const Value projected =
+        times_transposed(x, input_weight) + (cell == Cell::kGru ? input_bias : input_bias + hidden_bias);
     const Value steps = size_value(x.dim(0));
     const Ints step_axes = {-1, 0, 1};
     Values carried{constant(0, DType::kInt64), constant(0, x.dtype(), {x.dim(0), x.dim(1), initial[0].dim(1)})};
@@ -60,7 +62,8 @@ struct Recurrence {
         for (std::size_t i = 0; i < next.size(); ++i) next[i] = where(time < lengths, next[i], state[i]);
       }
       // Added to zeros, because the gradient of a write that replaces would have to clear the row again.
-      next.insert(next.begin(), {now[0] + 1 < steps, now[0] + 1, scatter(now[1], output, {time}, step_axes, Combine::kSum)});
+      next.insert(next.begin(),
+                  {now[0] + 1 < steps, now[0] + 1, scatter(now[1], output, {time}, step_axes, Combine::kSum)});
       return next;
     });
     results.erase(results.begin());
@@ -74,12 +77,14 @@ Value length_column(const Call& op, const Size& steps, const Size& batch) {
   if (!is_integer(given.dtype())) fail(ErrorKind::kType, "sequence_length must hold integers, not {}", given.dtype());
   const Value lengths = cast(shaped(given, {batch}, "sequence_length"), DType::kInt64);
   return insert_axis(checked(lengths, (lengths >= 0) & (lengths <= size_value(steps)),
-                             "a sequence_length must be from 0 to the number of steps"), 1);
+                             "a sequence_length must be from 0 to the number of steps"),
+                     1);
 }
 
 /// Whether each element that passes to `layer` is kept.
 Value dropout_mask(const Call& op, const Shape& shape, int layer) {
-  const Value key = op.integer("seed") != 0 ? constant(op.integer("seed"), DType::kInt64) : op.scalar("state", DType::kInt64);
+  const Value key =
+      op.integer("seed") != 0 ? constant(op.integer("seed"), DType::kInt64) : op.scalar("state", DType::kInt64);
   constexpr int kBits = 24;
   const Value draw = random_bits(key, shape, layer) & ((1 << kBits) - 1);
   return draw >= Scalar(static_cast<std::int64_t>(op.number("dropout_prob") * (1 << kBits)));
@@ -97,11 +102,15 @@ Results rnn(const Call& op) {
   Values initial = op.tensors("pre_state");
   require(std::ssize(weights) / 4 / directions == layers && std::ssize(weights) % (4 * directions) == 0,
           "each layer and direction takes 4 weights, but there are {}", weights.size());
-  require(initial.size() == (cell == Cell::kLstm ? 2U : 1U), "an LSTM has 2 states and the others 1, not {}", initial.size());
+  require(initial.size() == (cell == Cell::kLstm ? 2U : 1U), "an LSTM has 2 states and the others 1, not {}",
+          initial.size());
 
   Value x = require_float(op[0]);
   require_rank(x, 3, "x");
-  const Size steps = x.dim(0), batch = x.dim(1), gates = Size(hidden) * (cell == Cell::kLstm ? 4 : cell == Cell::kGru ? 3 : 1);
+  const Size steps = x.dim(0), batch = x.dim(1),
+             gates = Size(hidden) * (cell == Cell::kLstm  ? 4
+                                     : cell == Cell::kGru ? 3
+                                                          : 1);
   x = shaped(x, {steps, batch, op.integer("input_size")}, "x");
   for (const Value weight : weights) require_same_dtype({x, weight});
   for (Value& state : initial) {
@@ -125,8 +134,12 @@ Results rnn(const Call& op) {
         return shaped(weights[position], shape, fmt::format("weight_list[{}]", position));
       };
       const std::int64_t matrices = 2 * row, biases = matrices + std::ssize(weights) / 2;
-      const Recurrence recurrence{cell, weight(matrices, {gates, x.dim(2)}), weight(matrices + 1, {gates, hidden}),
-                                  weight(biases, {gates}), weight(biases + 1, {gates}), row % directions == 1};
+      const Recurrence recurrence{cell,
+                                  weight(matrices, {gates, x.dim(2)}),
+                                  weight(matrices + 1, {gates, hidden}),
+                                  weight(biases, {gates}),
+                                  weight(biases + 1, {gates}),
+                                  row % directions == 1};
       Values state;
       for (const Value all : initial) state.push_back(reshape(slice_axis(all, 0, row, 1), {batch, hidden}));
       const Values results = recurrence.run(x, state, lengths);
@@ -143,10 +156,11 @@ Results rnn(const Call& op) {
 const OpFamily kFamily({
     // `dropout_state_in` belongs to cuDNN's generator, and holds nothing on a CPU.
     {.name = "rnn",
-     .signature = "Tensor x, Tensor[] pre_state, Tensor[] weight_list, Tensor sequence_length = none, "
-                  "Tensor dropout_state_in = none, float dropout_prob = 0, bool is_bidirec = false, int input_size = 10, "
-                  "int hidden_size = 100, int num_layers = 1, str mode = \"RNN_TANH\", int seed = 0, "
-                  "bool is_test = false, scalar state = none",
+     .signature =
+         "Tensor x, Tensor[] pre_state, Tensor[] weight_list, Tensor sequence_length = none, "
+         "Tensor dropout_state_in = none, float dropout_prob = 0, bool is_bidirec = false, int input_size = 10, "
+         "int hidden_size = 100, int num_layers = 1, str mode = \"RNN_TANH\", int seed = 0, "
+         "bool is_test = false, scalar state = none",
      .traits = kRandom,
      .decompose = rnn},
 });

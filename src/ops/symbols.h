@@ -20,7 +20,8 @@ struct Guard {
 };
 
 /// Some things that only a run can show are guessed when a program is compiled. Each guess has a site, and an outcome
-/// that is 0 until a run proves otherwise by throwing this. The program is then compiled for that outcome and run again.
+/// that is 0 until a run proves otherwise by throwing this. The program is then compiled for that outcome and run
+/// again.
 struct Misprediction {
   std::int64_t site = 0, outcome = 0;
 };
@@ -47,7 +48,7 @@ class Symbols {
   /// look equal, which fusion needs.
   std::map<int, Size> equalities() const;
 
- /// Guesses about the path that a run takes are made in the order of the run. Their sites are negative; the others
+  /// Guesses about the path that a run takes are made in the order of the run. Their sites are negative; the others
   /// belong to loops, and tell how many trips fit the memory budget.
   std::int64_t next_path_site() { return -++path_guesses_; }
   bool has_guessed_path() const { return path_guesses_ > 0; }

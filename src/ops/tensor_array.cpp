@@ -79,7 +79,8 @@ Results array_write(const Call& op) {
 /// Gives the joined elements, and the size that each had along the axis.
 Results array_to_tensor(const Call& op) {
   const Value array = array_argument(op);
-  const Size count = op.has("length") ? op.sizes("length").at(0) : max(contents_of(emit("prim.array_length", {array}))[0], 0);
+  const Size count =
+      op.has("length") ? op.sizes("length").at(0) : max(contents_of(emit("prim.array_length", {array}))[0], 0);
   Shape shape = element_shape(array, constant(0, DType::kInt64));
   const bool stacks = op.flag("use_stack");
   require(stacks || !shape.empty(), "0-d tensors cannot be concatenated; stack them");
@@ -100,13 +101,20 @@ const OpFamily kFamily({
     {.name = "create_array",
      .signature = "dtype dtype",
      .traits = kPlain,
-     .decompose = [](const Call& op) -> Results { return zeros_of({.dtype = op.dtype("dtype"), .array = ArrayKind::kEmpty}); }},
-    {.name = "array_write_", .signature = "Tensor! array, Tensor x, Tensor i", .traits = kPlain, .decompose = array_write},
+     .decompose = [](const Call& op) -> Results {
+       return zeros_of({.dtype = op.dtype("dtype"), .array = ArrayKind::kEmpty});
+     }},
+    {.name = "array_write_",
+     .signature = "Tensor! array, Tensor x, Tensor i",
+     .traits = kPlain,
+     .decompose = array_write},
     {.name = "array_read", .signature = "Tensor array, Tensor i", .traits = kPlain, .decompose = array_read},
     {.name = "array_length",
      .signature = "Tensor x",
      .traits = kPlain,
-     .decompose = [](const Call& op) -> Results { return reshape(emit("prim.array_length", {array_argument(op)}), {1}); }},
+     .decompose = [](const Call& op) -> Results {
+       return reshape(emit("prim.array_length", {array_argument(op)}), {1});
+     }},
     // With a `length`, only that many elements are taken, and the result's size does not depend on data.
     {.name = "array_to_tensor",
      .signature = "Tensor x, int axis, bool use_stack, sizes length = none",

@@ -53,7 +53,9 @@ class Functionaliser {
     for (const Operation* op : all_operations(source)) {
       if (!op->has(kGradient)) continue;
       for (const char* parameter : {"inputs", "blocked"}) {
-        for (const Value value : Call(*op).tensors(parameter)) { if (!value.type().is_array()) differentiated_.insert(value); }
+        for (const Value value : Call(*op).tensors(parameter)) {
+          if (!value.type().is_array()) differentiated_.insert(value);
+        }
       }
     }
     fetched_.insert(fetches.begin(), fetches.end());
@@ -66,7 +68,8 @@ class Functionaliser {
     for (const Operation* op : source.operations()) {
       for (const Value value : op->results()) {
         const bool is_written = !op->has(kInput) || changed_.contains(value);
-        if (value.marks().persistable && is_written && !value.type().is_array()) writes_[value.marks().name] = current(value);
+        if (value.marks().persistable && is_written && !value.type().is_array())
+          writes_[value.marks().name] = current(value);
       }
     }
     for (const auto& [name, value] : writes_) {
@@ -149,8 +152,8 @@ class Functionaliser {
     if (op.has(kLoop)) return convert_loop(op);
     if (op.has(kBranch)) return convert_branch(op);
     if (op.has(kGradient)) return convert_gradient(op);
- if (op.has(kScopeWrite)) {
- const Value contents = writes_[name_parameter(op)] = current(op.operand(0));
+    if (op.has(kScopeWrite)) {
+      const Value contents = writes_[name_parameter(op)] = current(op.operand(0));
       if (const auto entry = scope_entries_.find(name_parameter(op)); entry != scope_entries_.end()) {
         update(entry->second, contents, true);
       }
@@ -187,7 +190,10 @@ class Functionaliser {
     const Values inputs = original.tensors("inputs"), gradients = append(call, types, op).results();
     for (std::size_t i = 0, next = 0; i < inputs.size(); ++i) {
       const Value result = op.result(static_cast<int>(i));
-      const Value gradient = inputs[i].type().is_array() ? append(make_call("prim.array_zeros", {current(inputs[i])}), {result.type()}, op).result() : gradients[next++];
+      const Value gradient =
+          inputs[i].type().is_array()
+              ? append(make_call("prim.array_zeros", {current(inputs[i])}), {result.type()}, op).result()
+              : gradients[next++];
       define(result, result.marks().cuts_gradient ? detach(gradient) : gradient, true);
     }
   }
@@ -222,7 +228,8 @@ class Functionaliser {
     Types types;
     for (const Value value : initial) types.push_back(value.type().without_contents());
     const Call original(op);
-    const std::int64_t budget = original.has("memory_budget") ? original.integer("memory_budget") : default_loop_budget();
+    const std::int64_t budget =
+        original.has("memory_budget") ? original.integer("memory_budget") : default_loop_budget();
     Operation& loop = append(make_call("while", {condition, initial, budget, loop_count_++}), types, op);
     loop.add_region(std::make_unique<Block>(loop.block()));
     {

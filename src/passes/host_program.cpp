@@ -68,7 +68,8 @@ std::string to_text(const HostProgram& program) {
     const Slot& slot = program.slots[id];
     if (slot.kind != Slot::Kind::kTemporary || slot.first_step < 0) continue;
     text += fmt::format("m{}: {}, live from step {} to {}\n", id,
-                        slot.is_container ? "a container" : slot.bytes.to_string() + " bytes", slot.first_step, slot.last_step);
+                        slot.is_container ? "a container" : slot.bytes.to_string() + " bytes", slot.first_step,
+                        slot.last_step);
   }
   for (const Step& step : program.steps) text += to_text(step);
   for (const HostProgram::Result& result : program.results) {

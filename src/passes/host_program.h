@@ -14,8 +14,8 @@ struct Slot {
   Kind kind = Kind::kTemporary;
   Size bytes;
   bool is_container = false;
- /// The dtype in memory of a tensor that is one real number, which a loop may keep in a register.
- std::optional<DType> scalar;
+  /// The dtype in memory of a tensor that is one real number, which a loop may keep in a register.
+  std::optional<DType> scalar;
   /// The first and last step, counted through loop bodies too, during which it must hold its contents; -1 if unused.
   int first_step = -1, last_step = -1;
 };
@@ -37,7 +37,7 @@ struct Step {
     kLaunch,
     kCopy,    // all of reads[0] to writes[0]
     kCall,    // an external op from `reads` to `writes`
-    kLoop,  // its region, while the bool in reads[0] is true
+    kLoop,    // its region, while the bool in reads[0] is true
     kBranch,  // its first region if that bool is true, and else its second
   };
   Kind kind = Kind::kLaunch;
@@ -57,8 +57,8 @@ struct Step {
   std::vector<int> last_uses;
   /// A loop that has pushed more bytes than this reports at `site` how many trips would have fitted; 0 for no limit.
   std::int64_t memory_budget = 0, site = 0;
- /// A backward loop does, since gradients that vanish over many trips would spend a long time among the subnormals.
- bool flushes_subnormals = false;
+  /// A backward loop does, since gradients that vanish over many trips would spend a long time among the subnormals.
+  bool flushes_subnormals = false;
 
   /// A copy that ends its block and gives an input or a carried value its new contents.
   bool is_write_back = false;

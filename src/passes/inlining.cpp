@@ -92,7 +92,7 @@ void InliningPolicy::count_reads(const Block& block) {
     // An index map is never stored for its own sake, so its readers count as its operand's.
     const int each = op->has(kIndexMap) ? read_counts_[op->result()] : 1;
     if (block.enclosing() && is_update(*op)) updated_.insert(op->operand(0));
- const Values& operands = op->operands();
+    const Values& operands = op->operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (i > 0 && operands[i] == operands[i - 1]) continue;
       const bool is_repeated = operands[i].block() != &block || ((i == 0 || op->has(kContraction)) && rereads(*op));
@@ -105,7 +105,9 @@ void InliningPolicy::count_reads(const Block& block) {
 bool InliningPolicy::should_store(const Operation& op) {
   if (!looped_extents(op).empty()) return true;
   // A part is read out at once, or else the whole would have to be copied before it is updated.
-  if (!op.operands().empty() && updated_.contains(op.operand(0)) && op.operand(0).numel() != op.result().numel()) { return true; }
+  if (!op.operands().empty() && updated_.contains(op.operand(0)) && op.operand(0).numel() != op.result().numel()) {
+    return true;
+  }
   const Call call(op);
   const Value result = op.result();
   Cost cost{own_cost(call, result.type())};

@@ -73,13 +73,15 @@ class Lowering {
  private:
   int add_slot(const Type& type, Slot::Kind kind = Slot::Kind::kTemporary) {
     const bool is_scalar = !type.is_container() && type.numel().is(1) && !is_complex(type.dtype);
- program_.slots.push_back({kind, type.is_container() ? 0 : type.numel() * size_of(type.dtype), type.is_container(),
- is_scalar ? std::optional(storage_dtype(type.dtype)) : std::nullopt});
+    program_.slots.push_back({kind, type.is_container() ? 0 : type.numel() * size_of(type.dtype), type.is_container(),
+                              is_scalar ? std::optional(storage_dtype(type.dtype)) : std::nullopt});
     is_read_.push_back(kind != Slot::Kind::kTemporary);
     return static_cast<int>(program_.slots.size()) - 1;
   }
 
-  Place row_major_place(const Type& type) { return {add_slot(type), type.is_container() ? Shape() : row_major(type.shape)}; }
+  Place row_major_place(const Type& type) {
+    return {add_slot(type), type.is_container() ? Shape() : row_major(type.shape)};
+  }
 
   Fuser& open(const Block& block) { return *(fusers_[&block] = std::make_unique<Fuser>(stored_, is_read_, fuses_)); }
 
@@ -252,7 +254,8 @@ class Lowering {
 
   int row_major_slot(Value value, const Block& block) {
     const Place* place = stored_.find(value);
-    const bool is_ready = place && (value.type().is_container() || same_strides(value.shape(), place->strides, row_major(value.shape())));
+    const bool is_ready =
+        place && (value.type().is_container() || same_strides(value.shape(), place->strides, row_major(value.shape())));
     return is_ready ? place->slot : deliver(value, row_major_place(value.type()), block).slot;
   }
 
@@ -267,7 +270,8 @@ class Lowering {
     for (const Value operand : op.operands()) step.reads.push_back(row_major_slot(operand, *op.block()));
     for (const Value result : op.results()) {
       const auto reserved = reserved_.find(result);
-      const bool is_reserved = reserved != reserved_.end() && (result.type().is_container() || reserved->second.strides == row_major(result.shape()));
+      const bool is_reserved = reserved != reserved_.end() &&
+                               (result.type().is_container() || reserved->second.strides == row_major(result.shape()));
       stored_.add(result, is_reserved ? reserved->second : row_major_place(result.type()));
       step.writes.push_back(stored_.find(result)->slot);
     }

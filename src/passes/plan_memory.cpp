@@ -24,7 +24,8 @@ class CopyRemover {
     std::iota(merged_into_.begin(), merged_into_.end(), 0);
     for_each_step(program.steps, [&](const Step& step) {
       if (step.kind != Step::Kind::kCall || !step.call.def->has(kBindsSizes)) return;
-      for (const Size& symbol : step.call.sizes("symbols")) first_late_symbol_ = std::min(first_late_symbol_, symbol.as_atom()->id);
+      for (const Size& symbol : step.call.sizes("symbols"))
+        first_late_symbol_ = std::min(first_late_symbol_, symbol.as_atom()->id);
     });
   }
 
@@ -59,7 +60,8 @@ class CopyRemover {
   bool can_share(const Step& step, int old_slot, int new_slot) {
     if (step.kind == Step::Kind::kCall && program_.slots[old_slot].is_container) {
       const auto is_old = [&](int slot) { return final(slot) == old_slot; };
-      return is_old(step.reads[0]) && final(step.writes[0]) == new_slot && std::none_of(step.reads.begin() + 1, step.reads.end(), is_old);
+      return is_old(step.reads[0]) && final(step.writes[0]) == new_slot &&
+             std::none_of(step.reads.begin() + 1, step.reads.end(), is_old);
     }
     if (step.kind != Step::Kind::kLaunch) return step.kind == Step::Kind::kCopy;
     const Kernel& kernel = step.launch.kernel;
@@ -77,8 +79,12 @@ class CopyRemover {
     std::unordered_map<int, Accesses> accesses;
     int last_fallible = -1;
     for (int i = 0; i < static_cast<int>(steps.size()); ++i) {
-      const auto note = [&](const Step& step) { for (const int slot : step.reads) accesses[final(slot)].last_read = i;
-        for (const int slot : step.writes) { int& first = accesses[final(slot)].first_write; first = std::min(first, i); }
+      const auto note = [&](const Step& step) {
+        for (const int slot : step.reads) accesses[final(slot)].last_read = i;
+        for (const int slot : step.writes) {
+          int& first = accesses[final(slot)].first_write;
+          first = std::min(first, i);
+        }
       };
       note(steps[i]);
       for (const std::vector<Step>& region : steps[i].regions) for_each_step(region, note);
@@ -86,7 +92,7 @@ class CopyRemover {
     }
 
     for (int i = 0; i < static_cast<int>(steps.size()); ++i) {
-      if (steps[i].kind != Step::Kind::kCopy ) continue;
+      if (steps[i].kind != Step::Kind::kCopy) continue;
       const int from = final(steps[i].reads[0]), to = final(steps[i].writes[0]);
       const Accesses source = accesses[from], target = accesses[to];
       if (!is_temporary(from) || source.first_write >= i) continue;
@@ -102,7 +108,9 @@ class CopyRemover {
       merged_into_[from] = to;
       accesses[to] = {source.first_write, std::max(source.last_read, target.last_read)};
     }
-    for (Step& step : steps) { for (std::vector<Step>& region : step.regions) merge_in(region); }
+    for (Step& step : steps) {
+      for (std::vector<Step>& region : step.regions) merge_in(region);
+    }
   }
 
   HostProgram& program_;
@@ -123,9 +131,11 @@ std::vector<int> find_lifetimes(const std::vector<Step>& steps, std::vector<Slot
       if (slots[touched[i]].first_step < 0) slots[touched[i]].first_step = start;
     }
     // What a loop's body uses from outside must last for every trip.
-    for (const std::vector<Step>& region : step.regions) { for (const int slot : find_lifetimes(region, slots, clock)) {
-      if (slots[slot].first_step <= start) touched.push_back(slot);
-    } }
+    for (const std::vector<Step>& region : step.regions) {
+      for (const int slot : find_lifetimes(region, slots, clock)) {
+        if (slots[slot].first_step <= start) touched.push_back(slot);
+      }
+    }
     for (std::size_t i = first; i < touched.size(); ++i) slots[touched[i]].last_step = clock - 1;
   }
   return touched;
@@ -137,7 +147,7 @@ void plan_memory(HostProgram& program) {
   CopyRemover(program).run();
   int clock = 0;
   find_lifetimes(program.steps, program.slots, clock);
- mark_last_uses(program);
+  mark_last_uses(program);
 }
 
 }  // namespace piragua

@@ -25,9 +25,8 @@ Values emit_widened(Call call) {
 }
 
 bool differ_in_size_only(const Shape& a, const Shape& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](const Size& x, const Size& y) {
-    return is_equal(x, y) || !(is_equal(x, 1) || is_equal(y, 1));
-  });
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](const Size& x, const Size& y) { return is_equal(x, y) || !(is_equal(x, 1) || is_equal(y, 1)); });
 }
 
 void emit_yield(const Values& values) { emit_all("yield", {values}); }
@@ -61,7 +60,8 @@ void Replayer::replay_from(const std::vector<Operation*>& operations, std::size_
       bind_results(op, emit_widened(std::move(call)));
       continue;
     }
-    if (const std::optional<Values> results = op.has(kLoop) ? try_loop(op, call.operands, 0) : try_branch(op, call[0])) {
+    if (const std::optional<Values> results =
+            op.has(kLoop) ? try_loop(op, call.operands, 0) : try_branch(op, call[0])) {
       bind_results(op, *results);
       continue;
     }
@@ -81,7 +81,8 @@ std::optional<Values> Replayer::try_branch(const Operation& op, Value condition)
   const Continuation finish = [&](const Values& results) {
     if (!first) first = types_of(results);
     for (std::size_t i = 0; settles_ && i < results.size(); ++i) {
-      if (!results[i].type().is_container() && !differ_in_size_only(results[i].shape(), (*first)[i].shape)) throw MustFork();
+      if (!results[i].type().is_container() && !differ_in_size_only(results[i].shape(), (*first)[i].shape))
+        throw MustFork();
     }
     emit_yield(results);
   };
@@ -96,8 +97,9 @@ std::optional<Values> Replayer::try_branch(const Operation& op, Value condition)
 void Replayer::fork(Value condition, const Path& if_true, const Path& if_false) {
   Builder& builder = Builder::current();
   if (++forks_ > kMostForks) {
-    throw Refusal{{ErrorKind::kValue, "too many nested loops change the rank of a variable; start each in its final shape",
-                   "while", builder.location}};
+    throw Refusal{{ErrorKind::kValue,
+                   "too many nested loops change the rank of a variable; start each in its final shape", "while",
+                   builder.location}};
   }
   require_condition(condition);
   if (!builder.block().enclosing()) {
@@ -113,7 +115,9 @@ void Replayer::fork(Value condition, const Path& if_true, const Path& if_false) 
   }));
 }
 
-void Replayer::emit_failure(const Error& error) { emit_all("prim.fail", {static_cast<int>(error.kind()), error.what()}); }
+void Replayer::emit_failure(const Error& error) {
+  emit_all("prim.fail", {static_cast<int>(error.kind()), error.what()});
+}
 
 /// A side that does not suit these sizes is often the one that the condition rules out, so it fails only if it is
 /// taken.

@@ -57,7 +57,7 @@ void merge_equal_operations(Block& block, SeenOperations& seen) {
 
 void simplify(Program& program, Symbols& symbols) {
   prune_regions(program);
- erase_dead_operations(program.block());
+  erase_dead_operations(program.block());
   rewrite(program.block(), [&](Operation& op) {
     Builder builder(*op.block(), symbols, Builder::Inlining::kAll, &op);
     builder.stand_in_for(op);
@@ -65,8 +65,8 @@ void simplify(Program& program, Symbols& symbols) {
     return replacement ? Values{replacement} : Values{};
   });
   hoist_loop_invariants(program.block());
- SeenOperations seen;
- merge_equal_operations(program.block(), seen);
+  SeenOperations seen;
+  merge_equal_operations(program.block(), seen);
 }
 
 }  // namespace piragua

@@ -61,13 +61,13 @@ nb::dict counter_values() {
   values["system_allocations"] = counters.system_allocations.load();
   values["bytes_in_use"] = counters.bytes_in_use.load();
   values["peak_bytes"] = counters.peak_bytes.load();
- return values;
+  return values;
 }
 
 void bind_process_state(nb::module_& module) {
   module.def("counters", counter_values);
   module.def("reset_peak_bytes", [] { counters.peak_bytes = counters.bytes_in_use.load(); });
- module.def("thread_count", thread_count);
+  module.def("thread_count", thread_count);
   module.def("set_thread_count", set_thread_count);
   module.def("seed", [](const nb::int_& value) { set_random_state({PyLong_AsUnsignedLongLongMask(value.ptr()), 0}); });
   module.def("random_state", [] { return std::pair(random_state().seed, random_state().draws); });
@@ -128,6 +128,7 @@ NB_MODULE(_core, module) {
   nanobind::register_exception_translator(python::translate);
   python::bind_dtypes(module);
   python::bind_tensor(module);
+  python::bind_autograd(module);
   python::bind_program(module);
   python::bind_ops(module);
   python::bind_executor(module);

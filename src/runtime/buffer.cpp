@@ -17,6 +17,7 @@ namespace piragua {
 namespace {
 
 using Header = Buffer::Header;
+static_assert(sizeof(Header) <= kBufferAlignment);
 
 // Four size classes for each power of two, so at most a quarter is wasted.
 constexpr int kClassCount = 4 * 64;
@@ -57,7 +58,7 @@ class Allocator {
     }
     if (!block) return nullptr;
     peak_ = std::max(peak_, add_in_use(bytes));
-    return new (block) Header{.size_class = size_class};
+    return new (block) Header{.size_class = size_class, .data = static_cast<char*>(block) + kBufferAlignment};
   }
 
   void give_back(Header* header) {
@@ -72,7 +73,9 @@ class Allocator {
   static std::int64_t add_in_use(std::int64_t bytes) {
     const std::int64_t total = counters.bytes_in_use.load(std::memory_order_relaxed) + bytes;
     counters.bytes_in_use.store(total, std::memory_order_relaxed);
- if (total > counters.peak_bytes.load(std::memory_order_relaxed)) { counters.peak_bytes.store(total, std::memory_order_relaxed); }
+    if (total > counters.peak_bytes.load(std::memory_order_relaxed)) {
+      counters.peak_bytes.store(total, std::memory_order_relaxed);
+    }
     return total;
   }
 
@@ -126,6 +129,16 @@ Buffer::Buffer(std::int64_t bytes) {
   }
 }
 
-void Buffer::release(Header* header) { allocator().give_back(header); }
+Buffer Buffer::borrow(char* data, void* owner, void (*give_back)(void*)) {
+  Buffer buffer;
+  buffer.header_ = new Header{.data = data, .owner = owner, .give_back = give_back};
+  return buffer;
+}
+
+void Buffer::release(Header* header) {
+  if (!header->give_back) return allocator().give_back(header);
+  header->give_back(header->owner);
+  delete header;
+}
 
 }  // namespace piragua

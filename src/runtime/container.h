@@ -55,7 +55,8 @@ class Container {
   std::int64_t length() const;
   /// Null for a hole.
   const Array* find(std::int64_t index) const;
-  void set(std::int64_t index, Array element);
+  /// A hole takes a copy of `addend`.
+
   void add_to(std::int64_t index, DType dtype, const Dims& shape, const char* addend);
   void erase(std::int64_t index);
   /// The same length and shapes.

@@ -89,8 +89,6 @@ const Array* Container::find(std::int64_t index) const {
   return position >= 0 && table->entries[position].element.buffer ? &table->entries[position].element : nullptr;
 }
 
-void Container::set(std::int64_t index, Array element) { own_table()[index] = std::move(element); }
-
 void Container::add_to(std::int64_t index, DType dtype, const Dims& shape, const char* addend) {
   Array& element = own_table()[index];
   if (!element.buffer) {

@@ -4,9 +4,10 @@ from piragua._core import Program, Scope
 from piragua._core import Value as Variable
 from piragua._missing import missing_name_hook
 from piragua.autograd.ir_backward import gradients
-from piragua.base import backward, core, dygraph, executor, framework, unique_name
+from piragua.base import backward, core, data_feeder, dygraph, executor, framework, param_attr, unique_name
 from piragua.device import CPUPlace, CUDAPlace, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu
 from piragua.framework import ParamAttr, in_dygraph_mode
+from piragua.framework.flags import get_flags, set_flags
 from piragua.framework.mode import (
     default_main_program,
     default_startup_program,
@@ -26,11 +27,13 @@ __all__ = [
     "Variable",
     "backward",
     "core",
+    "data_feeder",
     "default_main_program",
     "default_startup_program",
     "dygraph",
     "executor",
     "framework",
+    "get_flags",
     "global_scope",
     "gradients",
     "in_dygraph_mode",
@@ -39,8 +42,10 @@ __all__ = [
     "is_compiled_with_cuda",
     "is_compiled_with_rocm",
     "is_compiled_with_xpu",
+    "param_attr",
     "program_guard",
     "scope_guard",
+    "set_flags",
     "unique_name",
 ]
 __getattr__ = missing_name_hook(__name__)

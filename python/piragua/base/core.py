@@ -1,11 +1,16 @@
 """What programs take from Paddle's compiled core."""
 
-from piragua._core import DataType, Scope
+from types import SimpleNamespace
+
+from piragua._core import DataType, Scope, Size, Tensor
 from piragua._missing import missing_name_hook
 from piragua.device import (
     CPUPlace,
+    CUDAPinnedPlace,
     CUDAPlace,
+    CustomPlace,
     Place,
+    XPUPlace,
     is_compiled_with_cinn,
     is_compiled_with_cuda,
     is_compiled_with_custom_device,
@@ -13,13 +18,22 @@ from piragua.device import (
     is_compiled_with_rocm,
     is_compiled_with_xpu,
 )
+from piragua.framework.dtype import VarDesc
+
+eager = SimpleNamespace(Tensor=Tensor)
 
 __all__ = [
     "CPUPlace",
+    "CUDAPinnedPlace",
     "CUDAPlace",
+    "CustomPlace",
     "DataType",
     "Place",
     "Scope",
+    "Size",
+    "VarDesc",
+    "XPUPlace",
+    "eager",
     "is_compiled_with_cinn",
     "is_compiled_with_cuda",
     "is_compiled_with_custom_device",
@@ -28,3 +42,7 @@ __all__ = [
     "is_compiled_with_xpu",
 ]
 __getattr__ = missing_name_hook(__name__)
+
+
+def set_prim_eager_enabled(value: bool) -> None:
+    """Paddle needs this for higher derivatives. Here every gradient is made of ordinary ops, whatever is set."""

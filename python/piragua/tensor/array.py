@@ -38,7 +38,9 @@ def _position(i: Any, caller: str) -> int:
 def create_array(dtype: DTypeLike, initialized_list: Sequence[Tensor] | None = None) -> Any:
     """An array that holds the tensors of `initialized_list`, or none."""
     if not isinstance(initialized_list, list | tuple | None):
-        raise TypeError(f"create_array: initialized_list must be a list or a tuple, not {type(initialized_list).__name__}")
+        raise TypeError(
+            f"create_array: initialized_list must be a list or a tuple, not {type(initialized_list).__name__}"
+        )
     elements = list(initialized_list or ())
     if not all(isinstance(element, Tensor) for element in elements):
         raise TypeError("create_array: initialized_list must hold tensors")

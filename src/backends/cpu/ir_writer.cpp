@@ -298,8 +298,10 @@ void IrWriter::return_if(Register condition, const std::function<void()>& before
 Register IrWriter::call(Register function, Registers arguments, bool has_result) const {
   std::vector<LLVMTypeRef> parameters;
   for (Register argument : arguments) parameters.push_back(LLVMTypeOf(argument));
-  LLVMTypeRef signature = LLVMFunctionType(has_result ? type(DType::kInt64) : LLVMVoidTypeInContext(context_), parameters.data(), parameters.size(), 0);
-  return LLVMBuildCall2(builder_, signature, typed_pointer(function, signature), arguments.data(), arguments.size(), "");
+  LLVMTypeRef signature = LLVMFunctionType(has_result ? type(DType::kInt64) : LLVMVoidTypeInContext(context_),
+                                           parameters.data(), parameters.size(), 0);
+  return LLVMBuildCall2(builder_, signature, typed_pointer(function, signature), arguments.data(), arguments.size(),
+                        "");
 }
 
 void IrWriter::when(Register condition, const std::function<void()>& body) {

@@ -44,7 +44,12 @@ KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, const std::string
 }
 
 KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, Registers buffers, Registers symbols, Register status)
-    : ir(ir), kernel(kernel), analysis(kernel), buffers_(std::move(buffers)), symbols_(std::move(symbols)), status_(status) {
+    : ir(ir),
+      kernel(kernel),
+      analysis(kernel),
+      buffers_(std::move(buffers)),
+      symbols_(std::move(symbols)),
+      status_(status) {
   point_.nodes.resize(kernel.nodes.size());
 }
 

@@ -105,7 +105,8 @@ class LoopWriter {
   }
 
   void call_host(int id, Register trips) {
-    ir_.return_if(is_set(ir_.call(pointer_field(id, offsetof(NativeStep, perform)), {frame_, ir_.integer(id), trips}, true)));
+    ir_.return_if(
+        is_set(ir_.call(pointer_field(id, offsetof(NativeStep, perform)), {frame_, ir_.integer(id), trips}, true)));
   }
 
   void stop_at_fault(const KernelInstance& launch, int id) {
@@ -137,7 +138,8 @@ class LoopWriter {
   void write_kernel(const KernelInstance& launch, int id) {
     const Kernel kernel = expand_math(launch.kernel);
     Registers buffers, symbols;
-    for (const int slot : launch.buffers) buffers.push_back(slots_[slot].scalar ? nullptr : ir_.load_pointer(table_, slot));
+    for (const int slot : launch.buffers)
+      buffers.push_back(slots_[slot].scalar ? nullptr : ir_.load_pointer(table_, slot));
     for (std::size_t i = 0; i < launch.symbols.size(); ++i) {
       symbols.push_back(ir_.load(word_at(pointer_field(id, offsetof(NativeStep, symbols)), i * kWord), DType::kInt64));
     }
@@ -146,7 +148,8 @@ class LoopWriter {
       const Node& load = kernel.nodes[node];
       if (load.op != ScalarOp::kLoad || buffers[load.slot]) continue;
       Register value = registers_.at(launch.buffers[load.slot]);
-      w.set_node(node, load.operands[0] < 0 ? value : ir_.select(w.node(load.operands[0]), value, ir_.constant(0, load.dtype)));
+      w.set_node(node, load.operands[0] < 0 ? value
+                                            : ir_.select(w.node(load.operands[0]), value, ir_.constant(0, load.dtype)));
     }
     std::vector<const Store*> to_memory;
     for (const Store& store : kernel.stores) {
@@ -156,7 +159,8 @@ class LoopWriter {
       }
       Register& target = registers_[launch.buffers[store.buffer]];
       Register value = w.node(store.value);
-      if (store.combine != Combine::kReplace) value = emit_combine(ir_, store.combine, kernel.nodes[store.value].dtype, target, value);
+      if (store.combine != Combine::kReplace)
+        value = emit_combine(ir_, store.combine, kernel.nodes[store.value].dtype, target, value);
       target = store.predicate < 0 ? value : ir_.select(w.node(store.predicate), value, target);
     }
     w.perform(to_memory);
@@ -172,7 +176,8 @@ class LoopWriter {
       registers_ = before;
       return results;
     };
-    assign(changed, ir_.choose(registers_.at(branch.reads[0]), [&] { return side(0); }, [&] { return side(1); }));
+    assign(changed, ir_.choose(
+                        registers_.at(branch.reads[0]), [&] { return side(0); }, [&] { return side(1); }));
   }
 
   /// The trips between two polls are a loop of their own, which keeps the call out of the way of its registers.
@@ -225,7 +230,9 @@ LoopFunction compile_loop(const Step& loop, int first_step, const std::vector<Sl
     for (const std::vector<int>* list : {&step.reads, &step.writes}) {
       for (const int slot : *list) {
         const std::optional<DType> dtype = slots[slot].scalar;
-        if (dtype) description += fmt::format(" m{}:{}@{}", slot, *dtype, exists_before(slots[slot], first_step) ? 0 : slots[slot].first_step);
+        if (dtype)
+          description += fmt::format(" m{}:{}@{}", slot, *dtype,
+                                     exists_before(slots[slot], first_step) ? 0 : slots[slot].first_step);
       }
     }
   };

@@ -5,7 +5,8 @@
 
 namespace piragua::cpu {
 
-/// What a native loop needs in order to take one step. Each field is one word, which the machine code reads by position.
+/// What a native loop needs in order to take one step. Each field is one word, which the machine code reads by
+/// position.
 struct NativeStep {
   /// Has the host take the step, or poll if the step is a loop. Gives nonzero if the loop must stop.
   std::int64_t (*perform)(void* frame, std::int64_t step, std::int64_t trips) = nullptr;

@@ -11,7 +11,8 @@ namespace {
 std::int64_t index_in(const HostValue& value) {
   constexpr std::int64_t kMostElements = std::int64_t{1} << 31;
   const std::int64_t index = Scalar::load(DType::kInt64, value.data).integer();
-  require(index >= 0 && index < kMostElements, "an array's index must be from 0 to {}, not {}", kMostElements - 1, index);
+  require(index >= 0 && index < kMostElements, "an array's index must be from 0 to {}, not {}", kMostElements - 1,
+          index);
   return index;
 }
 
@@ -62,7 +63,8 @@ void run_stack(HostCall& call) {
   const HostValue& result = call.results[0];
   const std::int64_t count = result.type->shape[0].evaluate(call.symbols);
   const Dims shape = sizes_in(call, result, 1);
-  for (std::int64_t i = 0; i < count; ++i) copy_out(call, i, shape, result.data + i * (result.bytes / count), result.bytes / count);
+  for (std::int64_t i = 0; i < count; ++i)
+    copy_out(call, i, shape, result.data + i * (result.bytes / count), result.bytes / count);
 }
 
 void run_unstack(HostCall& call) {
@@ -73,7 +75,9 @@ void run_unstack(HostCall& call) {
   for (std::int64_t i = 0; i < count; ++i) array.add_to(i, x.type->dtype, shape, x.data + i * (x.bytes / count));
 }
 
-Type array_of(DType dtype, Shape shape) { return {.dtype = dtype, .shape = std::move(shape), .array = ArrayKind::kOneRank}; }
+Type array_of(DType dtype, Shape shape) {
+  return {.dtype = dtype, .shape = std::move(shape), .array = ArrayKind::kOneRank};
+}
 
 Types shaped_type(const Call& op) { return {{op[0].dtype(), op.sizes("shape")}}; }
 
@@ -88,34 +92,46 @@ const OpFamily kFamily({
     {.name = "prim.array_write",
      .signature = "Tensor array, Tensor index, Tensor x, bool adds = false",
      .traits = kPlain,
-     .infer = [](const Call& op) -> Types { return {joined_arrays(op[0].type(), array_of(op[2].dtype(), op[2].shape()))}; },
+     .infer = [](const Call& op) -> Types {
+       return {joined_arrays(op[0].type(), array_of(op[2].dtype(), op[2].shape()))};
+     },
      .vjp = write_gradient,
      .run = run_write},
     {.name = "prim.array_erase",
      .signature = "Tensor array, Tensor index",
      .traits = kPlain,
      .infer = same_type,
-     .vjp = [](const Backward& op) -> Results { return emit("prim.array_erase", {op.g, op[1]}); },
+     .vjp = [](const Backward& op) -> Results {
+       return emit("prim.array_erase", {op.g, op[1]});
+     },
      .run = [](HostCall& call) { call.continued().erase(index_in(call.operands[1])); }},
     {.name = "prim.array_read",
      .signature = "Tensor array, Tensor index, sizes shape, bool is_gradient = false",
      .traits = kPlain,
      .infer = shaped_type,
-     .vjp = [](const Backward& op) -> Results { return emit("prim.array_write", {zeros_like(op[0]), op[1], op.g, true}); },
-     .run = [](HostCall& call) {
-       const HostValue& result = call.results[0];
-       copy_out(call, index_in(call.operands[1]), sizes_in(call, result), result.data, result.bytes);
-     }},
+     .vjp = [](const Backward& op) -> Results {
+       return emit("prim.array_write", {zeros_like(op[0]), op[1], op.g, true});
+     },
+     .run =
+         [](HostCall& call) {
+           const HostValue& result = call.results[0];
+           copy_out(call, index_in(call.operands[1]), sizes_in(call, result), result.data, result.bytes);
+         }},
     {.name = "prim.array_shape",
      .signature = "Tensor array, Tensor index",
      .traits = kPlain,
-     .infer = [](const Call& op) -> Types { return {{DType::kInt64, {op[0].rank()}}}; },
+     .infer = [](const Call& op) -> Types {
+       return {{DType::kInt64, {op[0].rank()}}};
+     },
      .run = run_shape},
     {.name = "prim.array_length",
      .signature = "Tensor array",
      .traits = kPlain,
      .infer = [](const Call&) -> Types { return {{DType::kInt64}}; },
-     .run = [](HostCall& call) { Scalar(call.operands[0].container->length()).store(DType::kInt64, call.results[0].data); }},
+     .run =
+         [](HostCall& call) {
+           Scalar(call.operands[0].container->length()).store(DType::kInt64, call.results[0].data);
+         }},
     {.name = "prim.array_zeros",
      .signature = "Tensor array",
      .traits = kPlain,
@@ -133,7 +149,9 @@ const OpFamily kFamily({
      .infer = [](const Call& op) -> Types {
        return {array_of(op[0].dtype(), Shape(op[0].shape().begin() + 1, op[0].shape().end()))};
      },
-     .vjp = [](const Backward& op) -> Results { return emit("prim.array_stack", {op.g, op[0].shape(), true}); },
+     .vjp = [](const Backward& op) -> Results {
+       return emit("prim.array_stack", {op.g, op[0].shape(), true});
+     },
      .run = run_unstack},
 });
 

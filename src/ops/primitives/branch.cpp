@@ -16,10 +16,12 @@ Types infer_branch(const Call& op) {
     Type type = first[i].type().without_contents();
     const Type& other = second[i].type();
     require(type.is_array() == other.is_array(), "result {} is a tensor array on only one side", i);
-    require(type.dtype == other.dtype && (type.is_array() || type.rank() == other.rank()) && type.stack_depth == other.stack_depth,
+    require(type.dtype == other.dtype && (type.is_array() || type.rank() == other.rank()) &&
+                type.stack_depth == other.stack_depth,
             "result {} is {}{} on one side and {}{} on the other", i, type.dtype, describe(type.shape), other.dtype,
             describe(other.shape));
-    if (type.is_array()) type = joined_arrays(array_outside(type, *op.regions[0]), array_outside(other, *op.regions[1]));
+    if (type.is_array())
+      type = joined_arrays(array_outside(type, *op.regions[0]), array_outside(other, *op.regions[1]));
     for (int axis = 0; !type.is_array() && axis < type.rank(); ++axis) {
       if (type.shape[axis] == other.shape[axis]) continue;
       ensure(Builder::current().symbols().is_declaration(), "the sides of a branch were not reconciled");
@@ -97,7 +99,7 @@ Values emit_branch(Value condition, Region if_true, Region if_false) {
     Shape& shape = shapes.emplace_back(if_true->yielded()[i].shape());
     const Shape& other = if_false->yielded()[i].shape();
     const bool is_tensor = !if_true->yielded()[i].type().is_container();
- for (std::size_t axis = 0; is_tensor && shape.size() == other.size() && axis < shape.size(); ++axis) {
+    for (std::size_t axis = 0; is_tensor && shape.size() == other.size() && axis < shape.size(); ++axis) {
       if (is_equal(shape[axis], other[axis])) continue;
       differing[0].push_back(shape[axis]);
       differing[1].push_back(other[axis]);
@@ -114,7 +116,9 @@ Values emit_branch(Value condition, Region if_true, Region if_false) {
     }
     for (int i = 0; i < static_cast<int>(count); ++i) {
       const Value given = yield.operand(i);
-      if (!given.type().is_container() && given.shape().size() == shapes[i].size()) { yield.set_operand(i, reshape(given, shapes[i])); }
+      if (!given.type().is_container() && given.shape().size() == shapes[i].size()) {
+        yield.set_operand(i, reshape(given, shapes[i]));
+      }
     }
   }
 

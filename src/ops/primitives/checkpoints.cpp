@@ -61,7 +61,8 @@ class Checkpointing {
     const Values forward = keep_checkpoints();
     const Values stacks(forward.begin() + 3, forward.end());
     Values totals = arriving;
-    for (std::size_t i = arriving.size(); i < positions_.size(); ++i) totals.push_back(zeros_like(inputs_[positions_[i]]));
+    for (std::size_t i = arriving.size(); i < positions_.size(); ++i)
+      totals.push_back(zeros_like(inputs_[positions_[i]]));
     const Values results = emit_loop(forward[0] > 0, Values{forward[0]} + stacks + totals, [&](const Values& carried) {
       Parts parts(carried);
       const Value end = parts.one();
@@ -83,7 +84,6 @@ class Checkpointing {
 
   /// Gives the trips, the next checkpoint's trip, the number of checkpoints, and stacks of their trips and values.
   Values keep_checkpoints() {
-    
     const auto initial = [&] {
       const Value zero = constant(0, DType::kInt64);
       Values values(3, zero);

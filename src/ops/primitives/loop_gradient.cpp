@@ -61,7 +61,7 @@ void save_variables_once(const Operation& forward, const ValueMap& fetched, Bloc
 Values reversed_loop(const Backward& op, const Values& sources, const Values& arriving) {
   Operation& loop = *op.operation;
   if (op.has("site")) loop.set_attribute("saves", Scalar(true));
- Values outputs;
+  Values outputs;
   for (std::size_t i = 0; i < arriving.size(); ++i) outputs.push_back(loop.body().yielded()[sources[i].position() + 1]);
   Values initial = add_carried(
       loop, loop.body().back(), [] { return Values{constant(0, DType::kInt64)}; },

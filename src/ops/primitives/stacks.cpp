@@ -2,7 +2,6 @@
 // gradient of a stack is a stack that lines up at the top, and whose missing entries count as zeros.
 #include <cstring>
 
-#include "ops/builder.h"
 #include "ops/host_call.h"
 #include "ops/primitives/regions.h"
 #include "ops/primitives/rules.h"
@@ -42,17 +41,6 @@ void run_sum(HostCall& call) {
                          type.array != ArrayKind::kNoArray);
 }
 
-/// An op that adds its second operand into a few places of its first.
-bool is_sparse_sum(const Operation& op) {
-  if (op.has(kOnArrays)) return op.info().find("adds") >= 0 && Call(op).flag("adds");
-  return rules_of(op).destination && rules_of(op).combine && rules_of(op).combine(Call(op)) == Combine::kSum;
-}
-
-bool is_zeros(const Operation& op) {
-  if (op.result().type().is_container()) return op.operands().empty() && op.regions().empty();
-  return op.has(kSource) && op.info().find("value") >= 0 && !Call(op).literal("value").truth();
-}
-
 constexpr std::uint32_t kPlain = kStructural | kKeepsHalves;
 
 const OpFamily kFamily({
@@ -69,7 +57,9 @@ const OpFamily kFamily({
      .signature = "Tensor a, Tensor b",
      .traits = kPlain,
      .infer = same_type,
-     .vjp = [](const Backward& op) -> Results { return {op.g, op.g}; },
+     .vjp = [](const Backward& op) -> Results {
+       return {op.g, op.g};
+     },
      .run = run_sum},
     {.name = "prim.stack_push",
      .signature = "Tensor stack, Tensor entry",
@@ -109,25 +99,6 @@ Popped pop(Value stack, const Type& entry) {
 Value zeros_of(const Type& type) {
   if (!type.is_container()) return constant(0, type.dtype, type.shape);
   return emit("prim.container_new", {type.dtype, type.stack_depth, type.array != ArrayKind::kNoArray});
-}
-
-Value add_gradients(Value a, Value b) {
-  // The gradient of a lookup is a few elements added to zeros. Adding them to `a` instead keeps a loop that looks up
-  // one row on each trip linear in its trips.
-  std::vector<const Operation*> sums;
-  Value base = b;
-  for (; base.definer() && is_sparse_sum(*base.definer()); base = base.definer()->operand(0)) {
-    sums.push_back(base.definer());
-  }
-  if (!base.definer() || !is_zeros(*base.definer()) || (!a.type().is_container() && a.shape() != b.shape())) {
-    return a.type().is_container() ? emit("prim.container_add", {a, b}) : a + b;
-  }
-  for (; !sums.empty(); sums.pop_back()) {
-    Call call(*sums.back());
-    call.operands[0] = a;
-    a = Builder::current().emit(std::move(call))[0];
-  }
-  return a;
 }
 
 }  // namespace piragua

@@ -5,7 +5,7 @@
 
 #include "exec/arena.h"
 #include "runtime/buffer.h"
-#include "runtime/stack.h"
+#include "runtime/container.h"
 #include "runtime/thread_pool.h"
 #include "support.h"
 
@@ -53,40 +53,84 @@ TEST(Arena, HoldsOnlyUsedTemporariesOfKnownSize) {
 }
 
 /// From the bottom to the top.
-std::vector<std::string> entries_of(const Stack& stack) {
-  std::vector<std::string> entries;
-  for (std::size_t depth = stack.size(); depth-- > 0;) {
-    entries.emplace_back(stack.bytes_at(depth).begin(), stack.bytes_at(depth).end());
-  }
-  return entries;
+Container pushed(Container stack, const std::string& entry) {
+  std::copy(entry.begin(), entry.end(), stack.push(std::ssize(entry)));
+  return stack;
+}
+
+bool holds(Container stack, const std::vector<std::string>& entries) {
+  return std::all_of(entries.rbegin(), entries.rend(),
+                     [&](const std::string& entry) {
+                       const char* saved = stack.pop(std::ssize(entry));
+                       return entry.empty() || (saved && entry == std::string_view(saved, entry.size()));
+                     }) &&
+         stack.pop(1) == nullptr;
 }
 
 TEST(Stack, EveryVersionStaysWhole) {
   Dice dice(0);
-  std::vector<Stack> versions(1);
+  std::vector<Container> versions(1);
   std::vector<std::vector<std::string>> models(1);
   for (int step = 0; step < 500; ++step) {
     const int from = dice.between(std::max(0, step - 3), step);
     std::vector<std::string> model = models[from];
-    if (dice.between(0, 2) == 0) {
-      versions.push_back(versions[from].popped());
-      if (!model.empty()) model.pop_back();
+    Container next = versions[from];
+    if (dice.between(0, 2) == 0 && !model.empty()) {
+      next.pop(std::ssize(model.back()));
+      model.pop_back();
     } else {
-      model.emplace_back(dice.between(0, 5), static_cast<char>('a' + step % 26));
-      versions.push_back(versions[from].pushed(model.back()));
+      model.emplace_back(dice.between(0, 200), static_cast<char>('a' + step % 26));
+      next = pushed(std::move(next), model.back());
     }
+    versions.push_back(std::move(next));
     models.push_back(std::move(model));
   }
-  for (std::size_t i = 0; i < versions.size(); ++i) ASSERT_EQ(entries_of(versions[i]), models[i]) << i;
+  for (std::size_t i = 0; i < versions.size(); ++i) ASSERT_TRUE(holds(versions[i], models[i])) << i;
 }
 
-TEST(Stack, HoldsStacks) {
-  const Stack one = Stack().pushed(std::string("a")), two = one.pushed(std::string("b"));
-  const Stack outer = Stack().pushed(one).pushed(two), branch = outer.popped().pushed(Stack());
-  EXPECT_EQ(entries_of(outer.stack_at(0)), entries_of(two));
-  EXPECT_EQ(branch.stack_at(0).size(), 0U);
-  EXPECT_EQ(entries_of(branch.stack_at(1)), std::vector<std::string>{"a"});
-  EXPECT_EQ(Stack().popped().size(), 0U);
+TEST(Stack, HoldsStacksAndFreesThem) {
+  const std::int64_t before = counters.bytes_in_use;
+  {
+    const Container one = pushed({}, "a"), two = pushed(one, "b");
+    Container outer;
+    outer.push(one);
+    outer.push(two);
+    EXPECT_GT(outer.stack_bytes(), one.stack_bytes() + two.stack_bytes());
+    Container branch = outer;
+    branch.pop_container();
+    branch.push(Container());
+    EXPECT_TRUE(holds(outer.pop_container(), {"a", "b"}));
+    EXPECT_TRUE(holds(branch.pop_container(), {}));
+    EXPECT_TRUE(holds(branch.pop_container(), {"a"}));
+  }
+  EXPECT_EQ(counters.bytes_in_use, before);
+}
+
+TEST(Stack, SumsLineUpAtTheTop) {
+  const auto stack_of = [](int count, double scale) {
+    Container stack;
+    for (int i = 0; i < count; ++i) Scalar(scale * i).store(DType::kFloat64, stack.push(8));
+    return stack;
+  };
+  Container sum = Container::sum(stack_of(3, 1000), stack_of(500, 1), DType::kFloat64, 1, false);
+  for (const double expected : {2499, 1498, 497, 496})
+    EXPECT_EQ(Scalar::load(DType::kFloat64, sum.pop(8)).real(), expected);
+}
+
+TEST(TensorArray, ACopyKeepsItsElements) {
+  const double half = 0.5;
+  const auto add_half = [&](Container& array, std::int64_t index) {
+    array.add_to(index, DType::kFloat64, {}, reinterpret_cast<const char*>(&half));
+  };
+  Container array;
+  for (std::int64_t index = 0; index < 100; ++index) add_half(array, index << 20);
+  const Container copy = array;
+  add_half(array, 0);
+  array.erase(1 << 20);
+  EXPECT_EQ(Scalar::load(DType::kFloat64, array.find(0)->data()).real(), 1);
+  EXPECT_EQ(Scalar::load(DType::kFloat64, copy.find(0)->data()).real(), 0.5);
+  EXPECT_TRUE(!array.find(1 << 20) && copy.find(1 << 20) && !copy.find(1));
+  EXPECT_EQ(copy.length(), (99 << 20) + 1);
 }
 
 class Cgroup : public testing::Test {

@@ -87,7 +87,13 @@ def _check_budget(memory_budget: Any, program: Program | None) -> None:
 
 
 def while_loop(
-    cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any, is_test: bool = False, name: str | None = None, *, memory_budget: int | None = None
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    is_test: bool = False,
+    name: str | None = None,
+    *,
+    memory_budget: int | None = None,
 ) -> Any:
     """Replaces `loop_vars` by `body(*loop_vars)` for as long as `cond(*loop_vars)` holds, and returns the last ones.
 

@@ -124,7 +124,9 @@ class RNNBase(LayerList):
         outputs, _, last = _C_ops.rnn(
             x, states, self._weight_list(), sequence_length, None, self.dropout, *sizes, self.mode, 0, not self.training
         )
-        return outputs if self.time_major else tensor.transpose(outputs, [1, 0, 2]), tuple(last) if last[1:] else last[0]
+        return outputs if self.time_major else tensor.transpose(outputs, [1, 0, 2]), tuple(last) if last[1:] else last[
+            0
+        ]
 
     def extra_repr(self) -> str:
         defaults = {"num_layers": 1, "time_major": False, "dropout": 0}
