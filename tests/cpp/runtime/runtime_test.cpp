@@ -6,6 +6,7 @@
 #include "exec/arena.h"
 #include "runtime/buffer.h"
 #include "runtime/container.h"
+#include "runtime/counters.h"
 #include "runtime/thread_pool.h"
 #include "support.h"
 
@@ -46,7 +47,7 @@ TEST(Arena, AChainNeedsRoomForTwoLinks) {
 TEST(Arena, HoldsOnlyUsedTemporariesOfKnownSize) {
   std::vector<Slot> slots{temporary(0, 1), temporary(0, 1), temporary(-1, -1), temporary(0, 1)};
   slots[0].kind = Slot::Kind::kOutput;
-  slots[1].is_stack = true;
+  slots[1].is_container = true;
   Ints offsets;
   EXPECT_EQ(assign_offsets(slots, {8, 8, 8, -1}, offsets), 0);
   EXPECT_EQ(offsets, Ints(4, -1));

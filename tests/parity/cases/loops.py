@@ -85,3 +85,68 @@ def a_switch_on_the_counter(paddle):
 
     results = nn.while_loop(lambda i, _: i < 5, body, [paddle.zeros([1], "int64"), paddle.ones([1])])
     return started_executor(paddle).run(fetch_list=results)
+
+
+def index(paddle, value):
+    return paddle.tensor.fill_constant([1], "int64", value)
+
+
+@case("static")
+def gradients_through_arrays_in_nested_loops(paddle):
+    arrays, loop = paddle.tensor, paddle.static.nn.while_loop
+    x, start = variable(paddle, "x", [10]), variable(paddle, "start", [10])
+    i, j = index(paddle, 0), index(paddle, 0)
+    sums = arrays.array_write(start, i)
+    sums.stop_gradient = False
+
+    def inner(j, sums):
+        total = arrays.array_read(sums, j) * x
+        return [paddle.increment(j), arrays.array_write(total, j, sums)]
+
+    def outer(i, j, sums):
+        paddle.increment(i)
+        loop(lambda j, _: j < i * 2, inner, [j, sums])
+        return [i, j, sums]
+
+    loop(lambda i, *_: i < 2, outer, [i, j, sums])
+    loss = arrays.array_read(sums, index(paddle, 4)).mean()
+    fetches = [loss, arrays.array_length(sums), *paddle.static.gradients([loss], [x, start])]
+    return started_executor(paddle).run(feed={"x": normal(10), "start": normal(10, seed=1)}, fetch_list=fetches)
+
+
+@case("static")
+def the_gradient_of_an_array(paddle):
+    arrays, x, i = paddle.tensor, variable(paddle, "x", [10]), index(paddle, 0)
+    sums = arrays.array_write(paddle.zeros([10]), i)
+    sums.stop_gradient = False
+
+    def body(i, sums):
+        total = arrays.array_read(sums, i) + x
+        return [paddle.increment(i), arrays.array_write(total, i, sums)]
+
+    paddle.static.nn.while_loop(lambda i, _: i < 3, body, [i, sums])
+    slope, slopes = paddle.static.gradients([arrays.array_read(sums, index(paddle, 3)).mean()], [x, sums])
+    slots = [arrays.array_read(slopes, index(paddle, slot)) for slot in range(4)]
+    return started_executor(paddle).run(feed={"x": normal(10)}, fetch_list=[slope, *slots])
+
+
+@case("static", variants={"matrix": [[1, 2, 3, 4, 5], [6, 7, 8, 9, 0]], "flat": [1, 2, 3, 4, 5]})
+def a_zero_that_changes_its_rank(paddle, fed):
+    x = paddle.static.data("x", [-1, 5], "int32")
+    rows, start = paddle.shape(x)[0], [paddle.zeros([], "int64"), paddle.zeros([], "int32")]
+    _, total = paddle.static.nn.while_loop(lambda i, _: i < rows, lambda i, total: [i + 1, total + x[i]], start)
+    return list(total.shape), started_executor(paddle).run(feed={"x": np.array(fed, "int32")}, fetch_list=[total])
+
+
+@case("static")
+def a_growing_value(paddle):
+    start = [index(paddle, 0), paddle.ones([1, 2])]
+    _, rows = paddle.static.nn.while_loop(lambda i, _: i < 3, lambda i, x: [i + 1, paddle.concat([x, x * 2])], start)
+    return list(rows.shape), started_executor(paddle).run(fetch_list=[rows])
+
+
+@case(variants={"stack": True, "concat": False})
+def joining_an_array(paddle, use_stack):
+    array = paddle.tensor.create_array("float32", [paddle.ones([2, 3]), paddle.zeros([2, 3])])
+    results = list(paddle.tensor.tensor_array_to_tensor(array, 1, use_stack))
+    return [each.numpy() for each in results] if paddle.in_dynamic_mode() else started_executor(paddle).run(fetch_list=results)
