@@ -142,6 +142,8 @@ Function::Results Function::run(Inputs inputs) {
       bound->run(inputs, results.tensors, results.containers);
       return results;
     } catch (const Misprediction& wrong) {
+      // This changes how sizes compare, and so which other guesses are made.
+      if (wrong.site == kBroadcastSite && !outcomes.contains(kBroadcastSite)) outcomes.clear();
       ensure(outcomes.emplace(wrong.site, wrong.outcome).second, "a guess was wrong twice");
     }
   }

@@ -48,7 +48,12 @@ Size broadcast_sizes(const Size& a, const Size& b, const std::function<std::stri
     const bool is_open = symbols().is_declaration() && !(a.is_constant() && b.is_constant());
     if (same == false && is_open) return symbols().add();
     if (same == false) fail(ErrorKind::kValue, "{}", problem());
-    require_equal(a, b, problem());
+    if (symbols().outcome(kBroadcastSite) != 0) {
+      // Either may be a 1, unless it is known. The operands are checked as they are broadcast to the result.
+      if (!symbols().hint(a) && !symbols().hint(b)) return max(a, b) * min(min(a, b), 1);
+    } else if (!symbols().is_declaration()) {
+      emit_all("prim.check_broadcast", {Shape{a, b}, false, problem()});
+    }
   }
   // Prefer the size that says more, and then the one that is known sooner.
   return b.is_constant() || (!symbols().hint(a) && symbols().hint(b)) ? b : a;
@@ -94,6 +99,15 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
     result[result.size() - back] = broadcast_sizes(a[a.size() - back], b[b.size() - back], problem);
   }
   return result;
+}
+
+bool is_broadcast_open(const Size& size, const Size& wanted) {
+  return symbols().outcome(kBroadcastSite) != 0 && !symbols().hint(size) && !is_equal(size, wanted);
+}
+
+void require_broadcastable(const Size& size, const Size& wanted, const std::string& problem) {
+  if (symbols().is_declaration() || symbols().hint(size)) return require_equal(size, wanted, problem);
+  emit_all("prim.check_broadcast", {Shape{size, wanted}, is_broadcast_open(size, wanted), problem});
 }
 
 Size wrap_negative(const Size& position, const Size& extent) {

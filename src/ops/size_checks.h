@@ -25,6 +25,11 @@ Size checked_size(const Size& size, const std::string& problem);
 /// NumPy's rule. Unknown sizes are taken as equal unless this call shows otherwise.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
+/// For a `size` that is not known to be `wanted`, or 1. A size that depends on data is first guessed to be no 1.
+void require_broadcastable(const Size& size, const Size& wanted, const std::string& problem);
+/// Whether that guess has failed, so that only a run can tell which of the two it is.
+bool is_broadcast_open(const Size& size, const Size& wanted);
+
 /// A position counted from the end if it is negative, without a guard.
 Size wrap_negative(const Size& position, const Size& extent);
 

@@ -25,6 +25,8 @@ struct Guard {
 struct Misprediction {
   std::int64_t site = 0, outcome = 0;
 };
+/// The site of the guess that no size which depends on data is a 1 that has to broadcast.
+inline constexpr std::int64_t kBroadcastSite = INT64_MIN;
 using Outcomes = std::map<std::int64_t, std::int64_t>;
 
 /// The size symbols of one program, and what was assumed of them.

@@ -7,7 +7,6 @@
 
 #include "ops/builder.h"
 #include "ops/vocabulary.h"
-#include "runtime/memory_limit.h"
 
 namespace piragua {
 namespace {
@@ -23,9 +22,6 @@ Values updated_in(const Block& block) {
   }
   return updated;
 }
-
-/// Leaves room for the rest of the program, and for other loops.
-std::int64_t default_loop_budget() { return usable_memory() / 4; }
 
 bool needs_key(const Operation& op) { return op.has(kRandom) && op.attribute("state").index() == 0; }
 
@@ -227,10 +223,9 @@ class Functionaliser {
 
     Types types;
     for (const Value value : initial) types.push_back(value.type().without_contents());
-    const Call original(op);
-    const std::int64_t budget =
-        original.has("memory_budget") ? original.integer("memory_budget") : default_loop_budget();
-    Operation& loop = append(make_call("while", {condition, initial, budget, loop_count_++}), types, op);
+    Call call = make_call("while", {condition, initial, {}, loop_count_++});
+    call.set_literal("memory_budget", op.attribute("memory_budget"));
+    Operation& loop = append(call, types, op);
     loop.add_region(std::make_unique<Block>(loop.block()));
     {
       const Builder inside(loop.body());

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/vocabulary.h"
+#include "ops/primitives/regions.h"
 #include "passes/fusion.h"
 #include "passes/inlining.h"
 
@@ -291,7 +291,7 @@ class Lowering {
     step.writes = step.reads;
     step.regions.push_back(lower_region(op.body(), carried));
     if (const Call call(op); call.has("saves")) {
-      step.memory_budget = call.integer("memory_budget");
+      step.memory_budget = memory_budget_of(call);
       step.site = call.integer("site");
     }
     fusers_.at(op.block())->add(std::move(step));

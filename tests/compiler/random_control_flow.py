@@ -36,6 +36,7 @@ EXPRESSIONS = {
     "rows": (
         "paddle.concat([{rows}, {vector}.unsqueeze(0)])", "{rows}[1:]", "paddle.tanh({rows} * {vector})",
         "read({matrices}, {count})", "paddle.sin({rows} @ w)", "t[: {count} % 3]",
+        "{rows} * t[{count} % 3 :][:1]",
     ),
 }  # fmt: skip
 UPDATES = (

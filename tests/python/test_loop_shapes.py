@@ -84,3 +84,23 @@ def test_a_rank_that_never_settles_is_an_error(run):
     deep = repeat(2, lambda _, x: x.unsqueeze(0), paddle.ones([2]))
     with pytest.raises(ValueError, match="rank of a loop variable keeps changing"):
         run(deep)
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_a_size_from_data_may_be_a_one_that_broadcasts(run, rows):
+    table, count = static.data("table", [6, 3], "float64"), static.data("count", [], "int64")
+    table.stop_gradient = False
+    product = repeat(2, lambda i, x: x * table[i : i + count] * table[i : i + 1], paddle.ones([4, 3], "float64"))
+    fed = np.arange(1.0, 19).reshape(6, 3)
+    found = run(product, *static.gradients(product.sum(), table), table=fed, count=rows)
+    paddle.disable_static()
+    table = paddle.to_tensor(fed, stop_gradient=False)
+    expected = paddle.ones([4, 3], "float64") * table[:rows] * table[0] * table[1 : 1 + rows] * table[1]
+    assert_allclose(found[0], expected.numpy())
+    assert_allclose(found[1], paddle.grad(expected.sum(), table)[0].numpy())
+
+
+def test_sizes_from_data_that_do_not_broadcast_are_named(run):
+    count = static.data("count", [], "int64")
+    with pytest.raises(ValueError, match="cannot be broadcast.*2 is not 4"):
+        run(paddle.ones([count]) + paddle.ones([count - 1]) + paddle.ones([4]), count=2)

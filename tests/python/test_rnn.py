@@ -12,7 +12,7 @@ def normal(*shape, seed=0):
 
 
 def gradients(loss, sources):
-    return paddle.grad([loss], sources, retain_graph=True)
+    return (paddle.grad if paddle.in_dynamic_mode() else paddle.static.gradients)([loss], sources)
 
 
 @pytest.mark.parametrize("layer_class", [nn.LSTM, nn.GRU, nn.SimpleRNN])

@@ -1,5 +1,7 @@
 """What a compiled loop costs, by the counters."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -43,7 +45,7 @@ def test_a_warm_loop_dispatches_and_allocates_nothing_for_a_trip():
 
     def run(trips):
         feed = {"x": np.ones((4, 8), "float32"), "w": np.eye(8, dtype="float32"), "trips": trips}
-        return executor.run(feed=feed, fetch_list=fetches)
+        executor.run(feed=feed, fetch_list=fetches)
 
     run(2000)
     few, many = cost_of(lambda: run(2))[1], cost_of(lambda: run(2000))[1]
@@ -63,8 +65,10 @@ def test_reading_and_writing_a_row_copies_no_table(lookup):
     repeat(step, paddle.zeros([20]))
     fetches = static.gradients((written * table).sum(), table)
     plan = plan_of(fetches, table=np.ones((50, 20), "float32"), trips=np.array(50))["plan_memory"]
-    in_loops = [line for line in plan.splitlines() if line.startswith(("  copy", "  launch"))]
-    assert [line for line in in_loops if "copy" in line or "[1000]" in line or "[50, 20]" in line] == []
+    tables = re.findall(r"(m\d+): 4000 bytes", plan)
+    in_loops = "\n".join(line for line in plan.splitlines() if line.startswith(("  copy", "  launch")))
+    assert tables
+    assert not re.search(rf"copy ({'|'.join(tables)}) |\[1000\]|\[50, 20\]", in_loops)
 
 
 def test_only_what_changes_and_is_needed_is_saved():
@@ -118,9 +122,9 @@ def test_a_backward_loop_leaves_subnormals_to_the_caller():
 
 def long_gradient(budget, step):
     with static.program_guard(program := static.Program()):
-        x, w = variable("x", [256]), variable("w", [256])
+        x, w = variable("x", [128], "float64"), variable("w", [128], "float64")
         fetches = static.gradients(repeat(lambda _, h: step(h, w), x, memory_budget=budget).sum(), [x, w])
-    feed, executor = {"x": np.linspace(0, 1, 256, dtype="float32"), "w": np.full(256, 0.5, "float32")}, static.Executor()
+    feed, executor = {"x": np.linspace(0, 1, 128), "w": np.full(128, 0.5)}, static.Executor()
 
     def run(trips):
         paddle.seed(0)
@@ -137,8 +141,8 @@ def drift(h, w):
 def test_past_its_budget_a_loop_recomputes(budget):
     plain, spent = cost_of(lambda: long_gradient(None, drift)(20_000))
     frugal, saved = cost_of(lambda: long_gradient(budget, drift)(20_000))
-    assert_allclose(frugal, plain, rtol=1e-4, atol=1e-6)
-    assert spent["peak_bytes"] > 20_000 * 256 * 4
+    assert_allclose(frugal, plain, rtol=1e-10)
+    assert spent["peak_bytes"] > 20_000 * 128 * 8
     assert saved["peak_bytes"] < 2 * budget + (128 << 10)
 
 
@@ -148,7 +152,7 @@ def test_recomputing_draws_the_same_numbers_and_waits_until_it_is_needed():
 
     frugal = long_gradient(32 << 10, noisy)
     assert cost_of(lambda: frugal(3))[1]["programs_compiled"] == 1
-    assert_allclose(frugal(300), long_gradient(None, noisy)(300), rtol=1e-4)
+    assert_allclose(frugal(300), long_gradient(None, noisy)(300), rtol=1e-10)
 
 
 @pytest.mark.parametrize(("budget", "error"), [(0, ValueError), (2**63, ValueError), (1e6, TypeError)])

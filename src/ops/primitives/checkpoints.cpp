@@ -54,7 +54,7 @@ class Checkpointing {
         state_bytes = state_bytes + argument.numel() * size_of(argument.dtype());
       }
     }
-    slots_ = max(min(floor_div(op.integer("memory_budget") / 2, state_bytes + 8), most), kFewestCheckpoints);
+    slots_ = max(min(floor_div(memory_budget_of(op) / 2, state_bytes + 8), most), kFewestCheckpoints);
   }
 
   Values gradients(const Values& arriving) {

@@ -220,6 +220,17 @@ const OpFamily kFamily({
      .combine = [](const Call&) { return Combine::kSum; }},
 });
 
+/// Where each element of `shape` comes from, along an axis whose `extent` is either the same or 1.
+Value clamped_positions(const Shape& shape, int axis, const Size& extent) {
+  return minimum(iota(shape, axis), size_value(extent - 1));
+}
+
+Ints axes_but(int rank, int indexed) {
+  Ints axes = all_axes(rank);
+  axes[indexed] = -1;
+  return axes;
+}
+
 bool is_whole(Value x, const Shape& shape, const Shape& starts, const Ints& steps) {
   return x.shape() == shape && starts == Shape(shape.size(), 0) && steps == Ints(shape.size(), 1);
 }
@@ -286,7 +297,12 @@ Value broadcast_to(Value x, const Shape& shape) {
     if (is_equal(source[axis], 1)) {
       source[axis] = 1;
     } else {
-      require_equal(source[axis], wanted, problem());
+      require_broadcastable(source[axis], wanted, problem());
+      if (!is_broadcast_open(source[axis], wanted)) continue;
+      const Size extent = std::exchange(source[axis], wanted);
+      Shape stretched = x.shape();
+      stretched[axis] = wanted;
+      x = gather(x, {clamped_positions(stretched, axis, extent)}, axes_but(x.rank(), axis), stretched);
     }
   }
   return emit("prim.broadcast", {reshape(x, source), shape});
@@ -301,6 +317,14 @@ Value sum_to(Value x, const Shape& shape) {
         (!is_equal(shape[axis - added], x.dim(axis)) && is_equal(shape[axis - added], 1))) {
       axes.push_back(axis);
     }
+  }
+  for (int axis = std::max(added, 0); axis < x.rank(); ++axis) {
+    const Size& extent = shape[axis - added];
+    if (!is_broadcast_open(extent, x.dim(axis))) continue;
+    Shape narrow = x.shape();
+    narrow[axis] = extent;
+    x = scatter(constant(0, x.dtype(), narrow), x, {clamped_positions(x.shape(), axis, extent)},
+                axes_but(x.rank(), axis), Combine::kSum);
   }
   return reshape(sum(x, axes), shape);
 }

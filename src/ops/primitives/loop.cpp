@@ -2,6 +2,7 @@
 #include "ops/builder.h"
 #include "ops/primitives/regions.h"
 #include "ops/size_checks.h"
+#include "runtime/memory_limit.h"
 
 namespace piragua {
 namespace {
@@ -53,6 +54,11 @@ const OpFamily kFamily({
 });
 
 }  // namespace
+
+std::int64_t memory_budget_of(const Call& loop) {
+  // The default leaves room for the rest of the program, and for other loops.
+  return loop.has("memory_budget") ? loop.integer("memory_budget") : usable_memory() / 4;
+}
 
 Values emit_loop(Value condition, const Values& initial, const std::function<Values(const Values&)>& trip) {
   Region body = std::make_unique<Block>(&Builder::current().block());

@@ -44,6 +44,9 @@ void provide_forward_values(const Block& forward, Block& backward, bool is_loop,
 Values add_carried(Operation& loop, Operation* before, const std::function<Values()>& initial,
                    const std::function<Values(const Values&)>& step);
 
+/// In bytes: what the user gave, or a share of the machine's memory.
+std::int64_t memory_budget_of(const Call& loop);
+
 Results loop_gradient(const Backward& op);
 /// The gradients of a loop's `inputs_of` at `positions`, which are carried ones and then captured ones, from those that
 /// are `arriving` at the carried ones. It saves the values of about `trips_that_fit` trips at a time.

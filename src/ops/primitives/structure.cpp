@@ -50,6 +50,15 @@ void check_sizes(HostCall& call) {
        size_mismatch(call.op.text("problem"), std::to_string(a), std::to_string(b), is_equality));
 }
 
+void check_broadcast(HostCall& call) {
+  const Shape& pair = call.op.sizes("pair");
+  const std::int64_t a = pair[0].evaluate(call.symbols), b = pair[1].evaluate(call.symbols);
+  const bool is_open = call.op.flag("first_may_be_one");
+  if (a == b || (is_open && a == 1)) return;
+  if (!is_open && (a == 1 || b == 1)) throw Misprediction{kBroadcastSite, 1};
+  fail(ErrorKind::kValue, "{}", size_mismatch(call.op.text("problem"), std::to_string(a), std::to_string(b), true));
+}
+
 constexpr std::uint32_t kPlain = kStructural | kKeepsHalves;
 constexpr std::uint32_t kMarker = kIndexMap | kIdentity | kKeepsHalves;
 
@@ -115,6 +124,11 @@ const OpFamily kFamily({
            if ((*call.operands[0].data != 0) != call.op.flag("expected"))
              throw Misprediction{call.op.integer("site"), 1};
          }},
+    {.name = "prim.check_broadcast",
+     .signature = "sizes pair, bool first_may_be_one, str problem",
+     .traits = kPlain | kEffect,
+     .infer = no_results,
+     .run = check_broadcast},
     {.name = "prim.check_sizes",
      .signature = "sizes pair, bool is_equality, str problem",
      .traits = kPlain | kEffect,

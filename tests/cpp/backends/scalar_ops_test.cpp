@@ -36,11 +36,13 @@ CompiledKernel compile_everywhere(const Kernel& kernel) {
   static int count = 0;
   const std::string name = fmt::format("test_kernel_{}", count++);
   const Kernel expanded = expand_math(kernel);
-  for (const Target& target : other_targets()) {
-    EXPECT_FALSE(compile_object(*schedule_loops(expanded, target), name, target).empty()) << target.name;
-  }
+  const auto object_for = [&](const Target& target) {
+    const auto schedule = schedule_loops(expanded, target);
+    return compile_object([&](IrWriter& ir, const std::string& own) { schedule->write(ir, own); }, name, target);
+  };
+  for (const Target& target : other_targets()) EXPECT_FALSE(object_for(target).empty()) << target.name;
   const auto schedule = schedule_loops(expanded, host_target());
-  const std::string object = compile_object(*schedule, name, host_target());
+  const std::string object = object_for(host_target());
   const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
   load_object(object);
   CompiledKernel compiled{schedule->plan(), reinterpret_cast<KernelFunction>(address_of(name))};

@@ -58,7 +58,7 @@ TEST(Functionalise, CarriesACapturedCounterThroughItsLoop) {
   })",
               R"(program(%limit: int64[], %count: int64[]) {
     %go = less_than(%count, %limit) : bool[]
-    %last = while(%go, (%count)) : int64[] (%now: int64[]) {
+    %last = while(%go, (%count), site=0) : int64[] (%now: int64[]) {
       %next = increment_(%now) : int64[]
       %again = less_than(%next, %limit) : bool[]
       yield((%again, %next))
@@ -68,12 +68,10 @@ TEST(Functionalise, CarriesACapturedCounterThroughItsLoop) {
 }
 
 TEST(Functionalise, DoesNotCarryWhatALoopOnlyReads) {
-  const std::string body = R"(
-    %r = while(%go, (%go)) : bool[] (%v: bool[]) { yield((%v, %go)) }
-    yield((%r))
-  })";
-  expect_pass(functionalise_pass, R"(program() { %go = data(name="go", shape=[], dtype=bool) : bool[] <"go">)" + body,
-              "program(%go: bool[]) {" + body);
+  const std::string rest = ") : bool[] (%v: bool[]) { yield((%v, %go)) } yield((%r)) }";
+  expect_pass(functionalise_pass,
+              R"(program() { %go = data(name="go", shape=[], dtype=bool) : bool[] <"go"> %r = while(%go, (%go))" + rest,
+              "program(%go: bool[]) { %r = while(%go, (%go), site=0" + rest);
 }
 
 TEST(Functionalise, ReturnsOnlyTheScopeEntriesThatChange) {
@@ -180,11 +178,28 @@ TEST(Simplify, TellsTheTwoZerosApart) {
   })");
 }
 
-TEST(Simplify, DoesNotTakeAValueOutOfALoop) {
-  expect_unchanged(simplify, R"(program(%go: bool[], %x: float32[]) {
-    %r = while(%go, (%x)) : float32[] (%v: float32[]) { %inside = exp(%x) : float32[] yield((%go, %inside)) }
-    %outside = exp(%x) : float32[]
+TEST(Simplify, DoesNotTakeAValueThatCanFailOutOfALoop) {
+  expect_unchanged(simplify, R"(program(%go: bool[], %x: int64[]) {
+    %r = while(%go, (%x)) : int64[] (%v: int64[]) { %inside = prim.div(%x, %x) : int64[] yield((%go, %inside)) }
+    %outside = prim.div(%x, %x) : int64[]
     yield((%r, %outside))
+  })");
+}
+
+TEST(Simplify, HoistsAnInvariantAndDropsAVariableThatOnlyFeedsItself) {
+  expect_pass(simplify, R"(program(%go: bool[], %x: float32[]) {
+    %r, %idle = while(%go, (%x, %x)) : float32[], float32[] (%v: float32[], %w: float32[]) {
+      %same = exp(%x) : float32[]
+      %next = prim.add(%v, %same) : float32[]
+      %spin = prim.add(%w, %v) : float32[]
+      yield((%go, %next, %spin))
+    }
+    yield((%r))
+  })",
+              R"(program(%go: bool[], %x: float32[]) {
+    %same = exp(%x) : float32[]
+    %r = while(%go, (%x)) : float32[] (%v: float32[]) { %next = prim.add(%v, %same) : float32[] yield((%go, %next)) }
+    yield((%r))
   })");
 }
 
