@@ -47,7 +47,8 @@ Size broadcast_sizes(const Size& a, const Size& b, const std::function<std::stri
     // Two declared sizes that cannot be equal still broadcast if one turns out to be 1.
     const bool is_open = symbols().is_declaration() && !(a.is_constant() && b.is_constant());
     if (same == false && is_open) return symbols().add();
-    if (same == false) fail(ErrorKind::kValue, "{}", problem());
+    const bool is_settled = symbols().is_declaration() || (symbols().hint(a) && symbols().hint(b));
+    if (same == false && is_settled) fail(ErrorKind::kValue, "{}", problem());
     if (symbols().outcome(kBroadcastSite) != 0) {
       // Either may be a 1, unless it is known. The operands are checked as they are broadcast to the result.
       if (!symbols().hint(a) && !symbols().hint(b)) return max(a, b) * min(min(a, b), 1);

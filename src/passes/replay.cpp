@@ -116,6 +116,8 @@ void Replayer::fork(Value condition, const Path& if_true, const Path& if_false) 
 }
 
 void Replayer::emit_failure(const Error& error) {
+ Builder::current().location = {};  // the message has the line already
+
   emit_all("prim.fail", {static_cast<int>(error.kind()), error.what()});
 }
 
@@ -157,7 +159,7 @@ Program specialise(const Program& program, const Types& arguments, Symbols& symb
   } catch (const Error& error) {
     // The fault may lie on a path that was guessed wrong.
     if (!symbols.has_guessed_path()) throw;
-    emit_all("prim.fail", {static_cast<int>(error.kind()), error.what()});
+    Replayer::emit_failure(error);
     emit_yield(Values(program.block().yielded().size(), constant(0, DType::kBool)));
   }
   return result;

@@ -91,26 +91,31 @@ def index(paddle, value):
     return paddle.tensor.fill_constant([1], "int64", value)
 
 
-@case("static")
-def gradients_through_arrays_in_nested_loops(paddle):
+@case("static", variants={"one_loop": False, "nested": True})
+def arrays_in_loops(paddle, is_nested):
+    """Paddle raises in the backward pass of the nested form, so that one has no gradients here."""
     arrays, loop = paddle.tensor, paddle.static.nn.while_loop
     x, start = variable(paddle, "x", [10]), variable(paddle, "start", [10])
-    i, j = index(paddle, 0), index(paddle, 0)
-    sums = arrays.array_write(start, i)
-    sums.stop_gradient = False
+    i, j, two, four = (index(paddle, value) for value in (0, 1, 2, 4))
+    sums, factors = arrays.array_write(start, j), arrays.create_array("float32", [x * 2, x + 1, x, paddle.sin(x)])
+    arrays.array_write(x, i, sums)
+    sums.stop_gradient = factors.stop_gradient = False
 
     def inner(j, sums):
-        total = arrays.array_read(sums, j) * x
+        total = arrays.array_read(sums, j) * arrays.array_read(factors, j)
         return [paddle.increment(j), arrays.array_write(total, j, sums)]
 
     def outer(i, j, sums):
         paddle.increment(i)
-        loop(lambda j, _: j < i * 2, inner, [j, sums])
+        loop(lambda j, _: j < four, inner, [j, sums])
         return [i, j, sums]
 
-    loop(lambda i, *_: i < 2, outer, [i, j, sums])
+    if is_nested:
+        loop(lambda i, *_: i < two, outer, [i, j, sums])
+    else:
+        loop(lambda j, _: j < four, inner, [j, sums])
     loss = arrays.array_read(sums, index(paddle, 4)).mean()
-    fetches = [loss, arrays.array_length(sums), *paddle.static.gradients([loss], [x, start])]
+    fetches = [loss, arrays.array_length(sums), *([] if is_nested else paddle.static.gradients([loss], [x, start]))]
     return started_executor(paddle).run(feed={"x": normal(10), "start": normal(10, seed=1)}, fetch_list=fetches)
 
 
@@ -148,5 +153,5 @@ def a_growing_value(paddle):
 @case(variants={"stack": True, "concat": False})
 def joining_an_array(paddle, use_stack):
     array = paddle.tensor.create_array("float32", [paddle.ones([2, 3]), paddle.zeros([2, 3])])
-    results = list(paddle.tensor.tensor_array_to_tensor(array, 1, use_stack))
+    results = list(paddle.tensor.manipulation.tensor_array_to_tensor(array, 1, use_stack))
     return [each.numpy() for each in results] if paddle.in_dynamic_mode() else started_executor(paddle).run(fetch_list=results)

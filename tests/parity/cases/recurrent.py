@@ -17,7 +17,7 @@ LAYERS = {
 @case(variants=LAYERS, rtol=1e-4, atol=1e-5)
 def outputs_states_and_gradients(paddle, make):
     layer, eager = make(paddle.nn), paddle.in_dynamic_mode()
-    weights = layer.parameters()
+    weights = [weight for name, weight in sorted(layer.state_dict().items()) if "cell" in name]
     feed = {"x": normal(4, 3, 2) if layer.time_major else normal(3, 4, 2), "lengths": LENGTHS.astype("int32")}
     x, lengths = (
         paddle.to_tensor(array) if eager else paddle.static.data(name, array.shape, array.dtype.name)

@@ -1,6 +1,7 @@
 """Changing shapes and dtypes, slicing, joining, gathering and scattering."""
 
 from piragua._missing import names_of
+from piragua.tensor.array import tensor_array_to_tensor as tensor_array_to_tensor
 from piragua.tensor.manipulation.distinct import *
 from piragua.tensor.manipulation.gathering import *
 from piragua.tensor.manipulation.joining import *
