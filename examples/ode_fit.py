@@ -77,7 +77,9 @@ def plot(path: Path, observed: np.ndarray, times: np.ndarray, guessed: np.ndarra
 def fit(steps: int, plot_path: Path) -> np.ndarray:
     paddle.enable_static()
     times, counts = paddle.static.data("times", [-1], "float64"), paddle.static.data("counts", [-1, 2], "float64")
-    logs = paddle.create_parameter([4], "float64", default_initializer=paddle.nn.initializer.Assign(np.log(FIRST_GUESS)))
+    logs = paddle.create_parameter(
+        [4], "float64", default_initializer=paddle.nn.initializer.Assign(np.log(FIRST_GUESS))
+    )
     solution, tries = solve(logs.exp(), times)
     loss = (solution.log() - counts.log()).square().mean()
     paddle.optimizer.AdamW(0.02, beta2=0.99, weight_decay=0.0).minimize(loss)
@@ -93,7 +95,9 @@ def fit(steps: int, plot_path: Path) -> np.ndarray:
     observed = simulate(TRUE_RATES, TIMES) * np.random.default_rng(0).lognormal(0, NOISE, (len(TIMES), 2))
     began = time.perf_counter()
     for step in range(1, steps + 1):
-        error, tried, fitted_logs = executor.run(feed={"times": TIMES, "counts": observed}, fetch_list=[loss, tries, logs])
+        error, tried, fitted_logs = executor.run(
+            feed={"times": TIMES, "counts": observed}, fetch_list=[loss, tries, logs]
+        )
         if step == 1 or step % 50 == 0:
             print(f"step {step:3}: loss {error:.5f}, after {tried} tries of the solver")
     rates, fine = np.exp(fitted_logs), np.linspace(0, TIMES[-1], 300)

@@ -116,7 +116,7 @@ void Replayer::fork(Value condition, const Path& if_true, const Path& if_false) 
 }
 
 void Replayer::emit_failure(const Error& error) {
- Builder::current().location = {};  // the message has the line already
+  Builder::current().location = {};  // the message has the line already
 
   emit_all("prim.fail", {static_cast<int>(error.kind()), error.what()});
 }

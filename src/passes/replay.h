@@ -23,9 +23,9 @@ class Replayer {
   void replay(const Block& source, const Values& arguments, const Continuation& then);
 
   /// Puts off a fault until a run comes to it.
- static void emit_failure(const Error& error);
+  static void emit_failure(const Error& error);
 
-/// A fault of the program as a whole, which is raised whether or not a run would come to it.
+  /// A fault of the program as a whole, which is raised whether or not a run would come to it.
   struct Refusal {
     Error error;
   };
@@ -44,7 +44,6 @@ class Replayer {
   void fork(Value condition, const Path& if_true, const Path& if_false);
   /// Each path ends in a yield.
   static Values emit_sides(Value condition, const Path& if_true, const Path& if_false);
-  
 
   bool settles_;
   ValueMap map_;

@@ -28,7 +28,10 @@ def test_items_are_reassigned_and_one_is_reshaped(evaluate):
 
 def test_a_zero_accumulates_rows_of_any_rank(static_mode):
     x = static.data("x", [-1, 5], "int32")
-    total, executor = repeat(paddle.shape(x)[0], lambda i, total: total + x[i], paddle.zeros([], "int32")), static.Executor()
+    total, executor = (
+        repeat(paddle.shape(x)[0], lambda i, total: total + x[i], paddle.zeros([], "int32")),
+        static.Executor(),
+    )
 
     def total_of(fed):
         return executor.run(feed={"x": np.asarray(fed, "int32")}, fetch_list=[total])[0].tolist()

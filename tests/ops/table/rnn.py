@@ -52,7 +52,9 @@ def row(mode, layers=1, directions=1, lengths=None, order=1):
         return x, list(rest[:state_count]), list(weights), rest[-1] if lengths else None
 
     def function(*tensors):
-        outputs, _, states = paddle._C_ops.rnn(*parts(*tensors), None, 0, directions == 2, FEATURES, HIDDEN, layers, mode)
+        outputs, _, states = paddle._C_ops.rnn(
+            *parts(*tensors), None, 0, directions == 2, FEATURES, HIDDEN, layers, mode
+        )
         return [outputs, *states]
 
     empty = [(0, BATCH, FEATURES)] + [each.shape for each in inputs[1:]]
@@ -68,4 +70,9 @@ def row(mode, layers=1, directions=1, lengths=None, order=1):
     )
 
 
-ROWS = [row("LSTM", order=2), row("GRU", directions=2, lengths=[4, 2, 0]), row("RNN_TANH", layers=2), row("RNN_RELU", order=0)]
+ROWS = [
+    row("LSTM", order=2),
+    row("GRU", directions=2, lengths=[4, 2, 0]),
+    row("RNN_TANH", layers=2),
+    row("RNN_RELU", order=0),
+]

@@ -93,10 +93,9 @@ def index(paddle, value):
 
 @case("static", variants={"one_loop": False, "nested": True})
 def arrays_in_loops(paddle, is_nested):
-    """Paddle raises in the backward pass of the nested form, so that one has no gradients here."""
     arrays, loop = paddle.tensor, paddle.static.nn.while_loop
     x, start = variable(paddle, "x", [10]), variable(paddle, "start", [10])
-    i, j, two, four = (index(paddle, value) for value in (0, 1, 2, 4))
+    i, j, one, four = (index(paddle, value) for value in (0, 1, 1, 4))
     sums, factors = arrays.array_write(start, j), arrays.create_array("float32", [x * 2, x + 1, x, paddle.sin(x)])
     arrays.array_write(x, i, sums)
     sums.stop_gradient = factors.stop_gradient = False
@@ -106,16 +105,18 @@ def arrays_in_loops(paddle, is_nested):
         return [paddle.increment(j), arrays.array_write(total, j, sums)]
 
     def outer(i, j, sums):
+        # Paddle raises if only the inner loop uses the array, and gets the gradient wrong if `j` indexes it here.
+        arrays.array_write(arrays.array_read(sums, one) * 0.5, one, sums)
         paddle.increment(i)
         loop(lambda j, _: j < four, inner, [j, sums])
         return [i, j, sums]
 
     if is_nested:
-        loop(lambda i, *_: i < two, outer, [i, j, sums])
+        loop(lambda i, *_: i < one, outer, [i, j, sums])
     else:
         loop(lambda j, _: j < four, inner, [j, sums])
     loss = arrays.array_read(sums, index(paddle, 4)).mean()
-    fetches = [loss, arrays.array_length(sums), *([] if is_nested else paddle.static.gradients([loss], [x, start]))]
+    fetches = [loss, arrays.array_length(sums), *paddle.static.gradients([loss], [x, start])]
     return started_executor(paddle).run(feed={"x": normal(10), "start": normal(10, seed=1)}, fetch_list=fetches)
 
 
@@ -154,4 +155,8 @@ def a_growing_value(paddle):
 def joining_an_array(paddle, use_stack):
     array = paddle.tensor.create_array("float32", [paddle.ones([2, 3]), paddle.zeros([2, 3])])
     results = list(paddle.tensor.manipulation.tensor_array_to_tensor(array, 1, use_stack))
-    return [each.numpy() for each in results] if paddle.in_dynamic_mode() else started_executor(paddle).run(fetch_list=results)
+    return (
+        [each.numpy() for each in results]
+        if paddle.in_dynamic_mode()
+        else started_executor(paddle).run(fetch_list=results)
+    )
