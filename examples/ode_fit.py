@@ -1,7 +1,7 @@
 """Fits a predator-prey model to noisy counts, by differentiating through an adaptive-step ODE solver.
 
-The solver takes as many steps as its tolerance asks for, and rejects some. That number changes as the parameters do, and
-is known only while the program runs; the whole training step is compiled once all the same.
+The solver takes as many steps as its tolerance asks for, and rejects some. That number changes with the parameters,
+and is known only while the program runs; the whole training step is compiled once all the same.
 """
 
 import argparse
