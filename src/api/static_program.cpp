@@ -306,7 +306,7 @@ Values StaticProgram::while_loop(Value condition, const Values& initial, const L
     const bool is_replaced = next[i + 1] != arguments[i];
     map[arguments[i]] = is_replaced ? body->add_argument(arguments[i].type()) : variables[i];
     if (variables[i].type().is_array() && !is_replaced)
-      variables[i].data()->type = joined_arrays(arguments[i].type(), variables[i].type());
+      variables[i].data()->type = joined_arrays(variables[i].type(), arguments[i].type());
     if (!is_replaced) continue;
     map[arguments[i]].marks() = arguments[i].marks();
     carried.push_back(variables[i]);

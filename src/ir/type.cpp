@@ -11,11 +11,9 @@ bool can_have_contents(const Type& type) {
 
 Type joined_arrays(const Type& a, const Type& b) {
   if (a.array == ArrayKind::kEmpty || b.array == ArrayKind::kEmpty) return a.array == ArrayKind::kEmpty ? b : a;
-  if (a.array != ArrayKind::kOneRank || b.array != ArrayKind::kOneRank || a.rank() != b.rank()) {
-    return {.dtype = a.dtype, .array = ArrayKind::kManyRanks};
-  }
-  Type joined = a;
-  for (int axis = 0; axis < a.rank(); ++axis) {
+  Type joined = b;
+  if (a.array == ArrayKind::kManyRanks || a.rank() != b.rank()) joined.array = ArrayKind::kManyRanks;
+  for (int axis = 0; a.rank() == b.rank() && axis < a.rank(); ++axis) {
     if (a.shape[axis] != b.shape[axis]) joined.shape[axis] = -1;
   }
   return joined;

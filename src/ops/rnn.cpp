@@ -71,14 +71,11 @@ struct Recurrence {
   }
 };
 
-Value length_column(const Call& op, const Size& steps, const Size& batch) {
-  if (!op.has("sequence_length")) return {};
-  const Value given = op.tensor("sequence_length");
+Value checked_lengths(Value given, const Size& steps, const Size& batch) {
   if (!is_integer(given.dtype())) fail(ErrorKind::kType, "sequence_length must hold integers, not {}", given.dtype());
   const Value lengths = cast(shaped(given, {batch}, "sequence_length"), DType::kInt64);
-  return insert_axis(checked(lengths, (lengths >= 0) & (lengths <= size_value(steps)),
-                             "a sequence_length must be from 0 to the number of steps"),
-                     1);
+  return checked(lengths, (lengths >= 0) & (lengths <= size_value(steps)),
+                 "a sequence_length must be from 0 to the number of steps");
 }
 
 /// Whether each element that passes to `layer` is kept.
@@ -117,7 +114,8 @@ Results rnn(const Call& op) {
     require_same_dtype({x, state});
     state = shaped(state, {layers * directions, batch, hidden}, "an initial state");
   }
-  const Value lengths = length_column(op, steps, batch);
+  const Value lengths =
+      op.has("sequence_length") ? insert_axis(checked_lengths(op.tensor("sequence_length"), steps, batch), 1) : Value();
   // Padding may hold anything, and zero times NaN would reach the weights' gradients.
   if (lengths) x = where(iota({steps, 1, 1}, 0) < lengths, x, 0);
 
@@ -163,6 +161,11 @@ const OpFamily kFamily({
          "bool is_test = false, scalar state = none",
      .traits = kRandom,
      .decompose = rnn},
+    {.name = "checked_lengths",
+     .signature = "Tensor sequence_length, sizes steps, sizes batch",
+     .decompose = [](const Call& op) -> Results {
+       return checked_lengths(op[0], size_argument(op, "steps"), size_argument(op, "batch"));
+     }},
 });
 
 }  // namespace

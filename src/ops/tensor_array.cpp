@@ -38,22 +38,19 @@ Value known_element(Value array, Value index) {
   return {};
 }
 
-bool has_one_shape(const Type& array) {
-  return array.array == ArrayKind::kOneRank && std::count(array.shape.begin(), array.shape.end(), Size(-1)) == 0;
-}
+bool has_varying_size(const Shape& shape) { return std::count(shape.begin(), shape.end(), Size(-1)) > 0; }
 
 /// Sizes that differ between the elements are read while the program runs.
 Shape element_shape(Value array, Value index) {
   Symbols& symbols = Builder::current().symbols();
-  if (array.type().array != ArrayKind::kOneRank) {
+  if (array.type().array == ArrayKind::kEmpty) {
     // A body may read what a later line of it writes on an earlier trip.
-    if (symbols.is_declaration()) return {symbols.add()};
-    require(array.type().array != ArrayKind::kEmpty, "the array is empty");
-    fail(ErrorKind::kValue, "the array holds tensors of several ranks, so it can be read at constant indices only");
+    require(symbols.is_declaration(), "the array is empty");
+    return {symbols.add()};
   }
   Shape shape = array.shape();
-  if (has_one_shape(array.type())) return shape;
-  const Shape read = contents_of(emit("prim.array_shape", {array, index}));
+  if (!has_varying_size(shape)) return shape;
+  const Shape read = contents_of(emit("prim.array_shape", {array, index, array.rank()}));
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis].is(-1)) shape[axis] = max(read[axis], 0);
   }
@@ -62,18 +59,14 @@ Shape element_shape(Value array, Value index) {
 
 Results array_read(const Call& op) {
   const Value array = array_argument(op), index = index_argument(op);
-  if (const Value known = has_one_shape(array.type()) ? Value() : known_element(array, index)) return known;
+  const bool has_one_shape = array.type().array == ArrayKind::kOneRank && !has_varying_size(array.shape());
+  if (const Value known = has_one_shape ? Value() : known_element(array, index)) return known;
   return emit("prim.array_read", {array, index, element_shape(array, index)});
 }
 
 Results array_write(const Call& op) {
   const Value array = array_argument(op), x = cast(tensor_argument(op, "x"), array.dtype());
-  const Value written = emit("prim.array_write", {array, index_argument(op), x});
-  // Declared types are hints, and the newest element is the best one.
-  if (Builder::current().symbols().is_declaration() && written.type().array == ArrayKind::kManyRanks) {
-    written.data()->type = {.dtype = x.dtype(), .shape = x.shape(), .array = ArrayKind::kOneRank};
-  }
-  return written;
+  return emit("prim.array_write", {array, index_argument(op), x});
 }
 
 /// Gives the joined elements, and the size that each had along the axis.

@@ -122,8 +122,18 @@ class Functionaliser {
   }
 
   void update(Value value, Value contents, bool restarts_history) {
-    define(value, contents, restarts_history && value.block() == source_block_);
+    const bool is_cut = value.type().is_array() && value.marks().cuts_gradient && value.marks().stop_gradient;
+    define(value, is_cut ? detach(contents) : contents, restarts_history);
+    if (restarts_history) last_restarted_[value] = time_;
     changed_.insert(value);
+  }
+
+  /// What a region makes cannot be named outside it.
+  void forget_starts_since(int time, const Values& values) {
+    for (const Value value : values) {
+      if (differentiated_.contains(value))
+        std::erase_if(starts_[value], [&](const Start& start) { return start.time >= time; });
+    }
   }
 
   /// Where a gradient is taken: at the last start of a value's history that precedes the targets.
@@ -142,7 +152,7 @@ class Functionaliser {
 
   void convert(const Operation& op) {
     ++time_;
-    source_block_ = op.block();
+
     Builder::current().stand_in_for(op);
     if (op.has(kInput | kTerminator)) return;
     if (op.has(kLoop)) return convert_loop(op);
@@ -208,6 +218,7 @@ class Functionaliser {
   /// The new loop carries the listed variables, then each outer value that the body updates, then the random key.
   void convert_loop(const Operation& op) {
     const Block& source = op.body();
+    const int entered = time_;
     const Values variables = source.arguments(), outer = updated_values(op);
     Values initial = current(op.operands());
     const Value condition = initial[0];
@@ -230,7 +241,7 @@ class Functionaliser {
     {
       const Builder inside(loop.body());
       for (const Type& type : types) loop.body().add_argument(type);
-      bind(variables, outer, draws, loop.body().arguments());
+      bind(variables, outer, draws, loop.body().arguments(), std::nullopt);
       for (const Operation* inner : source.operations()) convert(*inner);
 
       for (const Value variable : shared_at_first) {
@@ -244,13 +255,15 @@ class Functionaliser {
       emit_all("yield", {next});
     }
     ++time_;
-    bind(op.results(), outer, draws, loop.results());
+    forget_starts_since(entered, outer);
+    bind(op.results(), outer, draws, loop.results(), entered);
   }
 
   /// The new results are the listed ones, then each outer value that either side updates, then the random key.
   void convert_branch(const Operation& op) {
     const Values outer = updated_values(op), before = current(outer);
     const Value key_before = key_;
+    const int entered = time_;
     const bool draws = draws_in(*op.regions()[0]) || draws_in(*op.regions()[1]);
     Types types = types_of(op.results());
     for (const Value value : before) types.push_back(value.type().without_contents());
@@ -267,18 +280,27 @@ class Functionaliser {
       for (const Value value : outer) results.push_back(current(value));
       if (draws) results.push_back(key_);
       emit_all("yield", {results});
+      forget_starts_since(entered, outer);
     }
     ++time_;
-    bind(op.results(), outer, draws, branch.results());
+    bind(op.results(), outer, draws, branch.results(), entered);
   }
 
-  void bind(const Values& listed, const Values& outer, bool draws, const Values& carried) {
+  /// A gradient inside a trip is taken at the contents that the trip began with. After a region that was `entered` at
+  /// some time, the history starts afresh of whatever had that happen in it.
+  void bind(const Values& listed, const Values& outer, bool draws, const Values& carried, std::optional<int> entered) {
     auto next = carried.begin();
     for (const Value value : listed) {
       define(value, value.marks().cuts_gradient ? detach(*next) : *next, true);
       ++next;
     }
-    for (const Value value : outer) update(value, *next++, false);
+    for (const Value value : outer) {
+      if (entered) {
+        update(value, *next++, last_restarted_[value] > *entered);
+      } else {
+        define(value, *next++, true);
+      }
+    }
     if (draws) key_ = *next;
   }
 
@@ -289,9 +311,8 @@ class Functionaliser {
   std::map<std::string, Value> scope_entries_, writes_;
   std::unordered_set<Value, ValueHash> differentiated_, changed_, fetched_;
   std::unordered_map<Value, std::vector<Start>, ValueHash> starts_;
-  std::unordered_map<Value, int, ValueHash> last_written_;
+  std::unordered_map<Value, int, ValueHash> last_written_, last_restarted_;
   int time_ = 0, loop_count_ = 0;
-  const Block* source_block_ = nullptr;
 };
 
 }  // namespace

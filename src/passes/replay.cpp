@@ -4,13 +4,13 @@
 #include <array>
 
 #include "ops/primitives/regions.h"
-#include "ops/size_checks.h"
+
 #include "passes/passes.h"
 
 namespace piragua {
 namespace {
 
-constexpr int kMostForks = 1000;
+constexpr int kMostForks = 2000;
 
 Values emit_widened(Call call) {
   Builder& builder = Builder::current();
@@ -22,11 +22,6 @@ Values emit_widened(Call call) {
   Values results = builder.emit(std::move(call));
   for (std::size_t i = 0; i < results.size(); ++i) results[i] = cast(results[i], types[i].dtype);
   return results;
-}
-
-bool differ_in_size_only(const Shape& a, const Shape& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](const Size& x, const Size& y) { return is_equal(x, y) || !(is_equal(x, 1) || is_equal(y, 1)); });
 }
 
 void emit_yield(const Values& values) { emit_all("yield", {values}); }
@@ -81,8 +76,7 @@ std::optional<Values> Replayer::try_branch(const Operation& op, Value condition)
   const Continuation finish = [&](const Values& results) {
     if (!first) first = types_of(results);
     for (std::size_t i = 0; settles_ && i < results.size(); ++i) {
-      if (!results[i].type().is_container() && !differ_in_size_only(results[i].shape(), (*first)[i].shape))
-        throw MustFork();
+      if (!results[i].type().is_container() && results[i].rank() != (*first)[i].rank()) throw MustFork();
     }
     emit_yield(results);
   };
@@ -94,7 +88,7 @@ std::optional<Values> Replayer::try_branch(const Operation& op, Value condition)
   }
 }
 
-void Replayer::fork(Value condition, const Path& if_true, const Path& if_false) {
+void Replayer::fork(Value condition, const Path& if_true, const Path& if_false, std::int64_t site) {
   Builder& builder = Builder::current();
   if (++forks_ > kMostForks) {
     throw Refusal{{ErrorKind::kValue,
@@ -103,16 +97,19 @@ void Replayer::fork(Value condition, const Path& if_true, const Path& if_false) 
   }
   require_condition(condition);
   if (!builder.block().enclosing()) {
-    const std::int64_t site = builder.symbols().next_path_site();
+    site = builder.symbols().next_path_site();
     const bool holds = builder.symbols().outcome(site) == 0;
     emit_all("prim.expect", {condition, holds, site});
     return holds ? if_true() : if_false();
   }
   const ValueMap before = map_;
-  emit_yield(emit_sides(condition, if_true, [&] {
-    map_ = before;
-    if_false();
-  }));
+  emit_yield(emit_sides(
+      condition, if_true,
+      [&] {
+        map_ = before;
+        if_false();
+      },
+      site));
 }
 
 void Replayer::emit_failure(const Error& error) {
@@ -123,11 +120,12 @@ void Replayer::emit_failure(const Error& error) {
 
 /// A side that does not suit these sizes is often the one that the condition rules out, so it fails only if it is
 /// taken.
-Values Replayer::emit_sides(Value condition, const Path& if_true, const Path& if_false) {
+Values Replayer::emit_sides(Value condition, const Path& if_true, const Path& if_false, std::int64_t site) {
+  const bool is_guessed = site != 0 && Builder::current().symbols().outcome(site) == 0;
   Block& outer = Builder::current().block();
   std::array<Region, 2> sides;
   std::array<std::optional<Error>, 2> failures;
-  for (int side = 0; side < 2; ++side) {
+  for (int side = 0; side < (is_guessed && !failures[0] ? 1 : 2); ++side) {
     const Builder inside(*(sides[side] = std::make_unique<Block>(&outer)));
     try {
       side == 0 ? if_true() : if_false();
@@ -138,11 +136,15 @@ Values Replayer::emit_sides(Value condition, const Path& if_true, const Path& if
   }
   for (int side = 0; side < 2; ++side) {
     const std::optional<Error>& failure = failures[side];
-    if (!failure) continue;
+    if (!failure && sides[side]) continue;
     const Builder inside(*(sides[side] = std::make_unique<Block>(&outer)));
-    emit_failure(*failure);
+    failure ? emit_failure(*failure) : void(emit_all("prim.expect", {condition, true, site}));
     Values unused;
-    for (const Value other : sides[1 - side]->yielded()) unused.push_back(zeros_of(other.type()));
+    for (const Value other : sides[1 - side]->yielded()) {
+      Type type = outside(other.type(), *sides[1 - side]);
+      std::replace(type.shape.begin(), type.shape.end(), Size(-1), Size(0));
+      unused.push_back(zeros_of(type));
+    }
     emit_yield(unused);
   }
   return emit_branch(condition, std::move(sides[0]), std::move(sides[1]));

@@ -10,8 +10,8 @@ namespace piragua {
 /// Emits a program again at the current builder's position, running every type rule on the way.
 ///
 /// The type of a loop's or a branch's result may depend on the path that a run takes. Where a size alone does, it is
-/// read at run time. Where a rank does, or a 1 that may have to broadcast, the path *forks*: all that follows in the
-/// block is emitted for one path only. In the top block that path is guessed, and in a region there is a copy for each.
+/// read at run time. Where a rank does, the path *forks*: all that follows in the block is emitted for one path only.
+/// That path is guessed. In a region, where both may be taken in one run, a wrong guess leads to a copy for each.
 class Replayer {
  public:
   /// Emits what comes after a block or a loop, up to the end of the current region, given its results.
@@ -41,9 +41,10 @@ class Replayer {
   std::optional<Values> try_branch(const Operation& op, Value condition);
   std::optional<Values> try_loop(const Operation& op, const Values& state, int peeled);
   void peel(const Operation& op, const Values& state, int peeled, const Continuation& then);
-  void fork(Value condition, const Path& if_true, const Path& if_false);
+  /// In a region, a `site` other than 0 is that of the guess that the condition always holds.
+  void fork(Value condition, const Path& if_true, const Path& if_false, std::int64_t site = 0);
   /// Each path ends in a yield.
-  static Values emit_sides(Value condition, const Path& if_true, const Path& if_false);
+  static Values emit_sides(Value condition, const Path& if_true, const Path& if_false, std::int64_t site = 0);
 
   bool settles_;
   ValueMap map_;

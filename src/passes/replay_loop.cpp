@@ -8,8 +8,11 @@
 namespace piragua {
 namespace {
 
-/// A rank can fall at most 9 times. A size of 1 gets two trips to broadcast, and is then taken to keep changing.
+/// A rank can fall at most 9 times. In the top block, where a fork copies nothing, a size of 1 gets two trips to
+/// broadcast before it is taken to keep changing: kernels are better where sizes are known.
 constexpr int kMostPeeledForRanks = 10, kMostPeeledForOnes = 2;
+/// The guesses that a nested loop takes a trip lie below those about the path through the top block.
+constexpr std::int64_t kPeelSites = -(std::int64_t{1} << 32);
 
 }  // namespace
 
@@ -34,6 +37,7 @@ struct Replayer::Carried {
           size.for_each_variable([&](const Atom& atom) { is_local |= atom.id >= first_local_symbol; });
           if (is_local) size = -1;
         }
+        must_peel |= wide.array != ArrayKind::kEmpty && given.array != ArrayKind::kEmpty && wide.rank() != given.rank();
         wide = joined_arrays(wide, given);
       } else if (!wide.is_container() && !given.is_container()) {
         must_peel |= wide.rank() != given.rank();
@@ -95,7 +99,8 @@ std::optional<Values> Replayer::try_loop(const Operation& op, const Values& stat
     }
     const Continuation finish = [&](const Values& yielded) {
       Values next(yielded.begin() + 1, yielded.end());
-      if (settles_) carried.widen(next, first_local_symbol, peeled < kMostPeeledForOnes);
+      if (settles_)
+        carried.widen(next, first_local_symbol, peeled < kMostPeeledForOnes && !builder.block().enclosing());
       // This body is thrown away if the types did not hold.
       next = carried.has_changed || carried.must_peel ? body->arguments() : assumed.pack(next);
       require_condition(yielded[0]);
@@ -134,8 +139,10 @@ void Replayer::peel(const Operation& op, const Values& state, int peeled, const 
     results ? then(*results) : peel(op, next, peeled + 1, then);
   };
   const Values variables(state.begin() + 1, state.end());
+  const Call loop(op);
+  const std::int64_t site = loop.has("site") ? kPeelSites - loop.integer("site") * kMostPeeledForRanks - peeled : 0;
   fork(
-      state[0], [&] { replay(op.body(), variables, go_on); }, [&] { then(variables); });
+      state[0], [&] { replay(op.body(), variables, go_on); }, [&] { then(variables); }, site);
 }
 
 }  // namespace piragua

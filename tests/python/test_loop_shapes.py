@@ -107,3 +107,23 @@ def test_sizes_from_data_that_do_not_broadcast_are_named(run):
     count = static.data("count", [], "int64")
     with pytest.raises(ValueError, match="cannot be broadcast.*2 is not 4"):
         run(paddle.ones([count]) + paddle.ones([count - 1]) + paddle.ones([4]), count=2)
+
+
+def test_many_inner_loops_that_start_from_a_zero_compile_once_each(static_mode):
+    row = static.data("row", [3], "float32")
+
+    def step(_, total):
+        return sum((repeat(2, lambda _, part: part + row, paddle.zeros([])) for _ in range(12)), total)
+
+    arguments = (static.default_main_program(), {"row": np.ones(3, "float32")}, [repeat(2, step, row)], _core.Scope())
+    assert _core.Executor().run(*arguments, True)[0].tolist() == [49] * 3
+    assert _core.Executor().stages(*arguments)["specialise"].count("while(") == 13
+
+
+def test_many_branches_may_each_give_one_row_or_all(evaluate):
+    def step(i, x):
+        for k in range(10):
+            x = x + static.nn.cond((i + k) % 2 == 0, lambda x=x: x[:1], lambda x=x: x) * 0.5
+        return x
+
+    assert_allclose(evaluate(repeat(2, step, paddle.ones([3])))[0], [1.5**20] * 3, rtol=1e-5)

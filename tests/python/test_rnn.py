@@ -29,9 +29,10 @@ def test_the_op_agrees_with_its_cells(evaluate, layer_class):
         assert_allclose(by_op, by_cells, rtol=1e-4, atol=1e-5)
 
 
-def test_a_length_past_the_end_is_named(evaluate):
+@pytest.mark.parametrize("proj_size", [0, 2])
+def test_a_length_past_the_end_is_named(evaluate, proj_size):
     with pytest.raises(ValueError, match="sequence_length.* 4"):
-        evaluate(nn.LSTM(3, 4)(normal(2, 3, 3), None, paddle.to_tensor([4, 2]))[0])
+        evaluate(nn.LSTM(3, 4, proj_size=proj_size)(normal(2, 3, 3), None, paddle.to_tensor([4, 2]))[0])
 
 
 def test_nan_in_the_padding_reaches_nothing():

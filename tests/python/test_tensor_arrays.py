@@ -166,3 +166,31 @@ def test_a_program_with_arrays_prints_and_parses_back(static_mode):
     text = str(static.default_main_program())
     assert "array<float32[2]>" in text
     assert str(static.Program.parse(text)) == text
+
+
+def test_a_zero_may_start_an_array_of_vectors(run):
+    x, array = variable("x", [3, 2]), array_write(paddle.zeros([]), integer(0))
+    count_to(3, lambda i: array_write(array_read(array, i) + x[i[0]], i + 1, array))
+    total = array_read(array, integer(3))
+    found = run(total, *static.gradients(total.sum(), x), x=np.arange(6, dtype="float32").reshape(3, 2))
+    assert [each.tolist() for each in found] == [[6, 9], [[1, 1]] * 3]
+
+
+def test_an_array_may_stop_gradients(run):
+    x = variable("x", [1])
+    array = array_write(x, integer(0))
+    array.stop_gradient = True
+    assert run(*static.gradients(array_read(array, integer(0)) + x, x), x=[1])[0].tolist() == [1]
+
+
+@pytest.mark.parametrize("budget", [None, 1000])
+def test_elements_grow_under_a_budget(run, budget):
+    x = variable("x", [1], "float64")
+    array = array_write(x, integer(0))
+
+    def body(i):
+        array_write(paddle.concat([array_read(array, i) * x, x]), i + 1, array)
+        return i + 1
+
+    while_loop(lambda i: i < 40, body, [integer(0)], memory_budget=budget)
+    assert_allclose(run(*static.gradients(array_read(array, integer(40)).sum(), x), x=[1.0])[0], [41 * 42 / 2])

@@ -135,3 +135,26 @@ def test_bad_arguments_leave_the_program_usable(evaluate, call, error):
 def test_a_value_cannot_come_back_as_something_else(static_mode):
     with pytest.raises(ValueError, match="'three'"):
         while_loop(below_three, lambda i: "three", [integer(0)])
+
+
+def test_a_body_may_take_an_optimizer_step(run):
+    weight = paddle.create_parameter([1], "float32", default_initializer=paddle.nn.initializer.Constant(1.0))
+    optimizer = paddle.optimizer.SGD(0.1, parameters=[weight])
+
+    def body(i):
+        optimizer.minimize((weight * weight).sum())
+        return i + 1
+
+    while_loop(below_three, body, [integer(0)])
+    assert_allclose(run(weight)[0], [0.8**3], rtol=1e-6)
+
+
+def test_a_gradient_is_taken_after_an_assign_in_a_loop(run):
+    x = variable("x")
+
+    def body(i):
+        paddle.assign(x * 3, x)
+        return i + 1
+
+    while_loop(lambda i: i < 1, body, [integer(0)])
+    assert items(run(*static.gradients(x * x, x), x=[1])) == [6]

@@ -39,8 +39,8 @@ void copy_out(const HostCall& call, std::int64_t index, const Dims& shape, char*
     return;
   }
   if (existing(array, index).shape != shape) {
-    fail(ErrorKind::kValue, "element {} of the array has shape {}, not {}", index, to_string(to_shape(element->shape)),
-         to_string(to_shape(shape)));
+    fail(ErrorKind::kValue, "element {} of the array has shape {}, where the others have {}", index,
+         to_string(to_shape(element->shape)), to_string(to_shape(shape)));
   }
   std::memcpy(target, element->data(), bytes);
 }
@@ -56,6 +56,8 @@ void run_write(HostCall& call) {
 void run_shape(HostCall& call) {
   const std::int64_t index = index_in(call.operands[1]);
   const Dims& shape = existing(*call.operands[0].container, index).shape;
+  require(shape.size() == call.op.integer("rank"), "element {} of the array has {} axes, but the newest has {}", index,
+          shape.size(), call.op.integer("rank"));
   std::memcpy(call.results[0].data, shape.begin(), call.results[0].bytes);
 }
 
@@ -118,10 +120,10 @@ const OpFamily kFamily({
            copy_out(call, index_in(call.operands[1]), sizes_in(call, result), result.data, result.bytes);
          }},
     {.name = "prim.array_shape",
-     .signature = "Tensor array, Tensor index",
+     .signature = "Tensor array, Tensor index, int rank",
      .traits = kPlain,
      .infer = [](const Call& op) -> Types {
-       return {{DType::kInt64, {op[0].rank()}}};
+       return {{DType::kInt64, {op.integer("rank")}}};
      },
      .run = run_shape},
     {.name = "prim.array_length",

@@ -20,8 +20,7 @@ Types infer_branch(const Call& op) {
                 type.stack_depth == other.stack_depth,
             "result {} is {}{} on one side and {}{} on the other", i, type.dtype, describe(type.shape), other.dtype,
             describe(other.shape));
-    if (type.is_array())
-      type = joined_arrays(array_outside(type, *op.regions[0]), array_outside(other, *op.regions[1]));
+    if (type.is_array()) type = joined_arrays(outside(type, *op.regions[0]), outside(other, *op.regions[1]));
     for (int axis = 0; !type.is_array() && axis < type.rank(); ++axis) {
       if (type.shape[axis] == other.shape[axis]) continue;
       ensure(Builder::current().symbols().is_declaration(), "the sides of a branch were not reconciled");

@@ -32,7 +32,7 @@ Types infer_loop(const Call& op) {
     require(before.stack_depth == after.stack_depth && before.is_array() == after.is_array(),
             "loop variable {} is a tensor array on only one side of the body", i - 1);
     if (before.is_array()) {
-      types.push_back(joined_arrays(before, array_outside(after, body)));
+      types.push_back(joined_arrays(before, outside(after, body)));
     } else if (Builder::current().symbols().is_declaration()) {
       types.push_back(declared_result(before, after));
     } else {

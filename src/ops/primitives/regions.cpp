@@ -41,7 +41,8 @@ std::unordered_set<const Operation*> repeatable_in(const Block& block, bool is_l
 }  // namespace
 
 void require_condition(Value condition) {
-  if (condition.dtype() != DType::kBool || condition.type().is_container()) {
+  if (condition.type().is_container()) fail(ErrorKind::kType, "the condition must be a tensor, not a tensor array");
+  if (condition.dtype() != DType::kBool) {
     fail(ErrorKind::kType, "the condition must be bool, not {}", condition.dtype());
   }
   require_equal(condition.numel(), 1, "the condition must have one element");
@@ -68,12 +69,12 @@ bool mentions(const Operation& op, const SymbolSet& symbols) {
   });
 }
 
-Type array_outside(Type array, const Block& block) {
+Type outside(Type type, const Block& block) {
   const SymbolSet local = symbols_bound_in(block);
-  for (Size& size : array.shape) {
+  for (Size& size : type.shape) {
     if (mentions(size, local)) size = -1;
   }
-  return array;
+  return type;
 }
 
 void provide_forward_values(const Block& forward, Block& backward, bool is_loop,

@@ -30,8 +30,8 @@ Popped pop(Value stack, const Type& entry);
 using SymbolSet = std::set<int>;
 SymbolSet symbols_bound_in(const Block& block);
 bool mentions(const Operation& op, const SymbolSet& symbols);
-/// The type that an array from inside `block` has outside it.
-Type array_outside(Type array, const Block& block);
+/// A type from inside `block`, with -1 for each size that means nothing outside it.
+Type outside(Type type, const Block& block);
 
 /// Gives a finished backward block the values of `forward` that it uses. They are computed again where that is free.
 /// Otherwise `save` arranges for the forward op to keep one, and emits what fetches it, at the backward block's start.

@@ -76,3 +76,13 @@ ROWS = [
     row("RNN_TANH", layers=2),
     row("RNN_RELU", order=0),
 ]
+ROWS += [
+    OpCase(
+        "checked_lengths",
+        lambda lengths: paddle._C_ops.checked_lengths(lengths, [9], paddle.shape(lengths)),
+        lambda lengths: lengths.astype("int64"),
+        [Input((5,), domain=(0, 9))],
+        ("int32", "int64"),
+        NEEDS_AXES,
+    )
+]

@@ -105,6 +105,9 @@ class RNNBase(LayerList):
     def _run_cells(self, inputs: Tensor, states: list[Tensor], sequence_length: Tensor | None) -> tuple[Tensor, Any]:
         layout = (self.num_directions == 2, self.state_components)
         last = split_states(states, *layout)
+        if sequence_length is not None:
+            sizes = ([size_along(inputs, axis)] for axis in ((0, 1) if self.time_major else (1, 0)))
+            sequence_length = _C_ops.checked_lengths(sequence_length, *sizes)
         for index, layer in enumerate(self):
             if index > 0 and self.dropout:
                 inputs = functional.dropout(inputs, self.dropout, training=self.training)
