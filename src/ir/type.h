@@ -16,7 +16,7 @@ enum class ArrayKind : std::uint8_t {
   kEmpty,
   /// They have the type's shape, in which -1 stands for a size that differs between them.
   kOneRank,
-  kManyRanks,
+  kManyRanks,  // the shape is that of the newest, and of those that have its rank
 };
 
 /// A tensor or a container: an array of tensors, or a stack of tensors or containers. A stack has no shape.

@@ -85,7 +85,7 @@ Value fractional_phase(const Call& op) {
 /// it ends where the next starts, and the phase is scaled so that the last window has a usual size too.
 Pooled fractional_windows(const Call& op, Value x, int axis, int spatial_axis, Scalar fill) {
   const auto number = [](const Size& size) { return size_value(size, DType::kFloat32); };
-  const Size extent = x.dim(axis), count = output_count(op, "output_size", spatial_axis, extent);
+  const Size &extent = x.dim(axis), count = output_count(op, "output_size", spatial_axis, extent);
   const bool is_disjoint = op.ints("kernel_size") == Ints(spatial_rank(op), 0);
   const std::int64_t size = is_disjoint ? 1 : positive_per_axis(op, "kernel_size")[spatial_axis];
   require_at_most(max(count, 1) + size - 1, extent,

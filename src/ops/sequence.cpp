@@ -170,7 +170,7 @@ Results warpctc(const Call& op) {
   const Value logits = require_float(op[0]);
   require_rank(logits, 3, "logits");
   require_rank(op[1], 2, "label");
-  const Size steps = logits.dim(0), batch = logits.dim(1), most = op[1].dim(1);
+  const Size &steps = logits.dim(0), &batch = logits.dim(1), &most = op[1].dim(1);
   require_equal(op[1].dim(0), batch, "there must be one row of labels for each sequence");
   const Value lengths = lengths_argument(op, "logits_length", batch, 0, steps);
   const Value label_lengths = lengths_argument(op, "labels_length", batch, 0, most);
@@ -192,7 +192,7 @@ Results warprnnt(const Call& op) {
   const Value logs = require_float(op[0]);
   require_rank(logs, 4, "input");
   require_rank(op[1], 2, "label");
-  const Size batch = logs.dim(0), width = logs.dim(2);
+  const Size &batch = logs.dim(0), &width = logs.dim(2);
   require_equal(op[1].dim(0), batch, "there must be one row of labels for each sequence");
   require_equal(op[1].dim(1) + 1, width, "axis 2 of the input must be one longer than the rows of labels");
   const Value lengths = lengths_argument(op, "input_lengths", batch, 1, logs.dim(1));

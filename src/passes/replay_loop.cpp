@@ -1,5 +1,6 @@
 // Finds types for a loop's variables that hold on every trip.
 #include <algorithm>
+#include <utility>
 
 #include "ops/primitives/regions.h"
 #include "ops/size_checks.h"

@@ -129,7 +129,7 @@ Results lu(const Call& op) {
 
 Results lu_unpack(const Call& op) {
   const Value x = require_matrices(op[0]), nothing = constant(0, x.dtype(), Shape{0});
-  const Size m = x.dim(-2), k = shorter_side(x);
+  const Size &m = x.dim(-2), k = shorter_side(x);
   Values parts(3, nothing);
   if (op.flag("unpack_pivots")) {
     require_same_shape(op[1].shape(), batch_of(x, {k}), "there must be one pivot for each element of a diagonal");
@@ -257,7 +257,7 @@ Results matrix_exp_gradient(const Backward& op) {
   const Value scale = where(largest > 0, largest, 1);
   const Value whole =
       concatenate({concatenate({a, op.g / scale}, columns), concatenate({zeros_like(a), a}, columns)}, rows);
-  const Size n = a.dim(-1);
+  const Size& n = a.dim(-1);
   return columns_of(rows_of(emit("prim.matrix_exp", {whole}), 0, n), n, n) * scale;
 }
 

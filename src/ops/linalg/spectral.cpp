@@ -76,7 +76,7 @@ Value singular_values(Value x) { return emit("prim.svd", {x, false, false}); }
 
 Types svd_types(const Call& op) {
   const Value x = require_matrices(op[0]);
-  const Size m = x.dim(-2), n = x.dim(-1), k = shorter_side(x);
+  const Size &m = x.dim(-2), &n = x.dim(-1), k = shorter_side(x);
   const Type values{real_dtype(x.dtype()), batch_of(x, {k})};
   if (!op.flag("has_vectors")) return {values};
   const bool is_full = op.flag("is_full");

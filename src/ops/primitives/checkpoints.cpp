@@ -2,6 +2,8 @@
 // values, now and then. Backward takes the stretches between these checkpoints from the last to the first: it runs one
 // again and differentiates that, or divides it by more checkpoints if it is too long. Half of the budget goes to the
 // checkpoints, and half to the values that one stretch saves.
+#include <utility>
+
 #include "ir/clone.h"
 #include "ops/builder.h"
 #include "ops/primitives/regions.h"

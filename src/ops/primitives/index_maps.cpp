@@ -1,6 +1,7 @@
 // Primitives that only say where in their operand each element comes from.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "ops/primitives/rules.h"
 
