@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "exec/step_timer.h"
 #include "kernel/evaluate.h"
 #include "ops/host_call.h"
 #include "ops/op_def.h"
@@ -114,6 +115,7 @@ void Frame::perform(int id) {
     case Step::Kind::kCall:
       return call(id);
     case Step::Kind::kLoop: {
+      const StepTimer timer(*action.step);
       const SubnormalMode mode(action.step->flushes_subnormals || flushes_subnormals());
       return action.native_loop ? run_native_loop(id) : walk_loop(id);
     }
@@ -124,6 +126,7 @@ void Frame::perform(int id) {
 
 void Frame::launch(int id, std::int64_t /*trips*/) {
   const Executable::Action& action = executable_.actions_[id];
+  const StepTimer timer(*action.step);
   const KernelInstance& instance = action.step->launch;
   if (action.is_late) {
     allocate(action.allocated);
@@ -153,6 +156,7 @@ void Frame::raise_if_faulty(int id, const KernelStatus& status) const {
 
 void Frame::copy(int id, std::int64_t /*trips*/) {
   const Executable::Action& action = executable_.actions_[id];
+  const StepTimer timer(*action.step);
   const int from = action.step->reads[0], to = action.step->writes[0];
   allocate(action.allocated);
   if (program_.slots[from].is_container) {
@@ -165,6 +169,7 @@ void Frame::copy(int id, std::int64_t /*trips*/) {
 void Frame::call(int id, std::int64_t /*trips*/) {
   const Executable::Action& action = executable_.actions_[id];
   const Step& step = *action.step;
+  const StepTimer timer(step);
   if (action.is_late) allocate(action.allocated);
   const std::size_t count = step.reads.size();
   const SmallArray<HostValue, 4> values(count + step.writes.size());

@@ -103,6 +103,17 @@ Shape index_in(const Space& space, const Member& member) {
   return index;
 }
 
+/// Names a kernel after its costliest root: the first that is not elementwise, or else the last.
+void attribute_to_source(Step& step, const std::vector<Member>& members) {
+  for (const Member& member : members) {
+    const Operation* op = member.root.value.definer();
+    if (!op) continue;
+    step.origin = op->origin ? op->origin : &op->info();
+    if (op->location) step.location = op->location;
+    if (member.root.kind != Root::Kind::kPointwise) return;
+  }
+}
+
 /// Adds a root's stores to a kernel, and lets later roots use its value.
 void trace_root(Tracer& tracer, const Root& root, const Shape& index, bool is_inner, std::vector<Store>& stores) {
   tracer.known = root.known;
@@ -341,6 +352,7 @@ std::vector<Step> Fuser::finish(std::vector<Fault>& faults) {
     kernel.nodes = tracer.exprs.nodes();
 
     Step& step = steps.emplace_back(Step{.launch = canonicalise(kernel)});
+    attribute_to_source(step, group->members);
     for (const Node& node : step.launch.kernel.nodes) {
       if (node.op == ScalarOp::kLoad) step.reads.push_back(step.launch.buffers[node.slot]);
     }

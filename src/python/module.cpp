@@ -132,5 +132,6 @@ NB_MODULE(_core, module) {
   python::bind_program(module);
   python::bind_ops(module);
   python::bind_executor(module);
+  python::bind_profiler(module);
   python::bind_process_state(module);
 }

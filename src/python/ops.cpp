@@ -3,6 +3,7 @@
 
 #include "api/eager.h"
 #include "base/small_array.h"
+#include "python/auto_cast.h"
 #include "python/objects.h"
 
 namespace piragua::python {
@@ -244,9 +245,18 @@ PyObject* call_with_keywords(PyObject* self, PyObject* positional, PyObject* key
   }
 }
 
+nb::object call_with_casts(const OpDef& op, std::span<PyObject* const> arguments) {
+  const std::vector<nb::object> owned = auto_cast(op, arguments);
+  const SmallArray<PyObject*> cast(owned.size());
+  for (std::size_t i = 0; i < cast.size(); ++i) cast[i] = owned[i].ptr();
+  return OpCall(op, cast.span()).run();
+}
+
 }  // namespace
 
-nb::object call_op(const OpDef& op, std::span<PyObject* const> arguments) { return OpCall(op, arguments).run(); }
+nb::object call_op(const OpDef& op, std::span<PyObject* const> arguments) {
+  return may_auto_cast() ? call_with_casts(op, arguments) : OpCall(op, arguments).run();
+}
 
 void bind_ops(nb::module_& module) {
   static const std::array<PyType_Slot, 2> slots = {
@@ -260,6 +270,7 @@ void bind_ops(nb::module_& module) {
   nb::dict ops;
   for (const OpDef* def : all_ops()) ops[def->name.c_str()] = PyOp{def};
   module.attr("ops") = ops;
+  bind_auto_cast(module);
 }
 
 }  // namespace piragua::python
