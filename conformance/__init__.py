@@ -11,4 +11,6 @@ MODULES = (
     "paddle.nn.initializer",
     "paddle.nn.utils",
     "paddle.Tensor",
+    "paddle.io",
+    "paddle.metric",
 )
