@@ -33,6 +33,7 @@ from piragua._core import DataType as dtype
 from piragua._core import Size, Tensor
 from piragua._methods.printing import set_printoptions
 from piragua._missing import add_missing_name_hooks, missing_name_hook
+from piragua._paths import add_paddles_paths
 from piragua._readers import batch
 from piragua.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from piragua.base.data_feeder import check_shape
@@ -101,10 +102,18 @@ float64 = double = dtype.FLOAT64
 complex64 = cfloat = dtype.COMPLEX64
 complex128 = cdouble = dtype.COMPLEX128
 
+add_paddles_paths(__name__)
 add_missing_name_hooks(__name__)
+
+_IN_LATE_MODULES = {
+    **dict.fromkeys(["async_save", "clear_async_save_task_queue", "load", "save"], "framework.io"),
+    **dict.fromkeys(["Model", "flops", "summary"], "hapi"),
+}
 
 
 def __getattr__(name: str) -> Any:
+    if name in _IN_LATE_MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_IN_LATE_MODULES[name]}"), name)
     # The modules that few programs use are imported on demand.
     if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
         return importlib.import_module(f"{__name__}.{name}")

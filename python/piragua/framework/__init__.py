@@ -30,5 +30,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("io", "load", "save"):
+        files = importlib.import_module(f"{__name__}.io")
+        return files if name == "io" else getattr(files, name)
     # `base` is built on this package, so its `core` cannot be imported above.
     return importlib.import_module("piragua.base.core") if name == "core" else missing_name_hook(__name__)(name)

@@ -9,6 +9,7 @@ from piragua.framework.mode import default_main_program, default_startup_program
 from piragua.static import nn
 from piragua.static.executor import Executor
 from piragua.static.inputs import create_global_var, data
+from piragua.static.io import load, load_program_state, save, set_program_state
 from piragua.static.parameters import create_parameter
 from piragua.static.scope import global_scope, scope_guard
 from piragua.tensor.indexing import with_item_set as setitem
@@ -27,10 +28,14 @@ __all__ = [
     "device_guard",
     "global_scope",
     "gradients",
+    "load",
+    "load_program_state",
     "name_scope",
     "nn",
     "program_guard",
+    "save",
     "scope_guard",
+    "set_program_state",
     "setitem",
 ]
 __getattr__ = missing_name_hook(__name__)
