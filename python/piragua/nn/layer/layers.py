@@ -16,6 +16,7 @@ from piragua.autograd.grad_mode import no_grad
 from piragua.device import to_place
 from piragua.framework.dtype import FLOAT_TYPES, dtype_name, get_default_dtype
 from piragua.framework.mode import require_dynamic_mode
+from piragua.framework.origin import naming_the_file, origin_of
 from piragua.nn.layer._hooks import HookRemoveHelper, Hooks, call_with_hooks
 from piragua.nn.layer._members import Members
 from piragua.nn.layer._members import second_name as second_name
@@ -275,6 +276,7 @@ class Layer(Members):
         """`state_dict`, with the buffers that are not persistable too."""
         return self._collect_state(destination, include_sublayers, structured_name_prefix, True, use_hook, keep_vars)
 
+    @naming_the_file
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True
     ) -> tuple[list[str], list[str]]:
@@ -297,13 +299,14 @@ class Layer(Members):
                 used.add(key)
                 continue
             missing.append(key)
-            warnings.warn(f"Skip loading for {key}: {fault}", stacklevel=2)
+            warnings.warn(f"Skip loading for {key}: {fault}{origin_of(state_dict)}", stacklevel=2)
         for member, contents in updates:
             member.set_value(contents)
         return missing, [key for key in state_dict if key not in used]
 
     set_dict = load_dict = set_state_dict
 
+    @naming_the_file
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> _IncompatibleKeys:
