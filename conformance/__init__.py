@@ -11,6 +11,9 @@ MODULES = (
     "paddle.nn.initializer",
     "paddle.nn.utils",
     "paddle.Tensor",
+    "paddle.optimizer",
+    "paddle.optimizer.lr",
+    "paddle.amp",
     "paddle.io",
     "paddle.metric",
 )

@@ -98,3 +98,10 @@ class ClipGradByGlobalNorm(ClipGradBase):
 
     def __str__(self) -> str:
         return f"ClipGradByGlobalNorm(clip_norm={self.clip_norm})"
+
+
+# The names of older versions of Paddle.
+GradientClipBase = ClipGradBase
+GradientClipByValue = ClipGradByValue
+GradientClipByNorm = ClipGradByNorm
+GradientClipByGlobalNorm = ClipGradByGlobalNorm

@@ -1,69 +1,27 @@
-"""What all optimizers share: parameter groups, state, and the step in both modes."""
+"""What all optimizers share: parameter groups, the learning rate, and the step in both modes."""
 
-import dataclasses
-import functools
 import numbers
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from piragua import _C_ops, tensor
+from piragua import tensor
 from piragua._core import DataType, Operation, Program, Tensor, Value
-from piragua._methods.eager import as_stored_tensor
 from piragua.autograd.grad_mode import no_grad
 from piragua.autograd.ir_backward import append_backward
 from piragua.framework import mode
-from piragua.framework.dtype import HALF_TYPES
+from piragua.framework.origin import naming_the_file
 from piragua.framework.program import is_input, parameters_of
 from piragua.nn.clip import ClipGradBase
 from piragua.optimizer.lr import LRScheduler
 from piragua.optimizer.rate import Rate
+from piragua.optimizer.settings import Setting
+from piragua.optimizer.state import Accumulator, State, StateKeeper
 from piragua.regularizer import L2Decay, WeightDecayRegularizer
-from piragua.static.inputs import create_state
-from piragua.utils import unique_name
 
 Pairs = list[tuple[Any, Any]]
 
 _SCHEDULER_KEY = "LR_Scheduler"
-_MASTERS_KEY = "master_weights"
-
-
-@dataclasses.dataclass
-class State:
-    """What an optimizer keeps for one parameter."""
-
-    parameter: Any
-    # A float32 copy of a half-precision parameter, which takes the updates.
-    master: Any = None
-    accumulators: dict[str, Any] = dataclasses.field(default_factory=dict)
-
-
-@dataclasses.dataclass(frozen=True)
-class Accumulator:
-    """The shape and first value of a tensor that an optimizer keeps for a parameter."""
-
-    shape: list[int]
-    initial: float = 0.0
-
-
-def _keep(name: str, shape: list[int], dtype: DataType, initial: Callable[[], Any]) -> Any:
-    """A tensor that lasts from step to step, in the current mode."""
-    if mode.in_pir_mode():
-        return create_state(unique_name.generate(name), shape, dtype, initial)
-    kept = initial()
-    # Eager state shares no scope, so its names need not count up, and a checkpoint fits any new optimizer.
-    kept.name = f"{name}_0"
-    return kept
-
-
-def _first_contents(parameter: Any) -> Any:
-    """The parameter, as the startup program can read it."""
-    if isinstance(parameter, Tensor):
-        return parameter
-    declared = mode.default_main_program().find(parameter.name)
-    return _C_ops.parameter(parameter.name, parameter.shape, parameter.dtype) if declared is None else declared
 
 
 def _in_program_of(loss: Value, listed: Any) -> Value | None:
@@ -79,17 +37,19 @@ def _computations(program: Program) -> list[Operation]:
     return [operation for operation in program.operations() if not is_input(operation)]
 
 
-def _contents(kept: Any) -> Any:
-    return kept.get_value() if isinstance(kept, Value) else kept
-
-
-class Optimizer:
-    """The base of all optimizers. A subclass names its `_accumulators` and defines `_update`.
+class Optimizer(StateKeeper):
+    """The base of all optimizers. A subclass gives the `_layout` of its state and defines `_update`.
 
     `parameters` is a list of parameters, or of groups: dicts with "params" and settings of their own. A group's
     "learning_rate" (by default 1) multiplies the optimizer's, in place of the factor in each ParamAttr. In static
     mode `parameters` may be None, for all those of the program.
+
+    A subclass that was written for Paddle overrides `_create_accumulators`, `_append_optimize_op` and `_finish_update`.
     """
+
+    _grad_clip = Setting()
+    # Whether a group's weight_decay takes the place of the regularizer in each ParamAttr.
+    _groups_replace_regularizers = True
 
     def __init__(
         self,
@@ -107,33 +67,46 @@ class Optimizer:
         if parameters is None and mode.in_dynamic_mode():
             raise AttributeError("an optimizer needs `parameters` in eager mode, such as model.parameters()")
         self._rate = Rate(learning_rate)
-        self._multi_precision = multi_precision
+        super().__init__(name, multi_precision)
+        # The rate of the step that is being taken.
+        self._step_rate: Any = None
+        self._auxiliary_vars: dict[str, Any] = {}
         self._defaults = {
             "learning_rate": None,
             "weight_decay": weight_decay,
             "grad_clip": grad_clip,
             **(settings or {}),
         }
+        self._current_settings = self._defaults
         self._check_settings(self._defaults)
         # All are keyed by identity, since == on tensors compares their contents.
         self._parameters: dict[int, Any] | None = None if parameters is None else {}
         self._settings: dict[int, dict[str, Any]] = {}
-        self._states: dict[int, State] = {}
         self._param_groups: list[dict[str, Any]] = []
         entries = [] if parameters is None else list(parameters)
         if entries and isinstance(entries[0], dict):
             for group in entries:
                 self._add_param_group(group)
         else:
-            self._add_param_group({"params": entries, "learning_rate": None})
+            self._defaults["params"] = entries
+            self._enrol(self._defaults)
 
     @property
     def _learning_rate(self) -> float | LRScheduler:
         return self._rate.source
 
+    @_learning_rate.setter
+    def _learning_rate(self, source: float | LRScheduler) -> None:
+        if "_rate" in vars(self):
+            self._rate.replace(source)
+
     @property
-    def _grad_clip(self) -> Any:
-        return self._defaults["grad_clip"]
+    def regularization(self) -> Any:
+        return self._regularizer(self._defaults)
+
+    @regularization.setter
+    def regularization(self, regularizer: Any) -> None:
+        self._defaults["weight_decay"] = regularizer
 
     @property
     def _parameter_list(self) -> list[Any] | None:
@@ -143,10 +116,15 @@ class Optimizer:
         if not isinstance(group, dict) or "params" not in group:
             raise TypeError("each parameter group must be a dict with the key 'params'")
         members = [group["params"]] if isinstance(group["params"], Tensor | Value) else list(group["params"])
-        if unknown := [key for key in group if key not in (*self._defaults, "params", "name")]:
+        unknown = [key for key in group if key not in (*self._defaults, "params", "name")]
+        if unknown and not self._is_users_subclass():
             warnings.warn(f"{type(self).__name__} has no setting named {unknown} for a parameter group", stacklevel=4)
         settings = {**self._defaults, "learning_rate": 1.0, **group, "params": members}
         self._check_settings(settings)
+        self._enrol(settings)
+
+    def _enrol(self, settings: dict[str, Any]) -> None:
+        members = settings["params"]
         for member in members:
             if not isinstance(member, Tensor | Value | str):
                 raise TypeError(f"an optimizer updates tensors, not {type(member).__name__}")
@@ -162,16 +140,25 @@ class Optimizer:
         """Checks the optimizer's own settings, and those of each group."""
         if not isinstance(settings["grad_clip"], ClipGradBase | None):
             raise TypeError(f"grad_clip must be one of nn.ClipGradBy..., not {type(settings['grad_clip']).__name__}")
+        self._check_decay(settings)
+
+    def _check_decay(self, settings: Mapping[str, Any]) -> None:
+        if not isinstance(settings["weight_decay"], numbers.Real | WeightDecayRegularizer | None):
+            raise TypeError(f"weight_decay must be a number or a regularizer, not {settings['weight_decay']!r}")
 
     def _regularizer(self, settings: Mapping[str, Any]) -> Any:
         """What `weight_decay` adds to the gradients of parameters that have no regularizer of their own."""
-        decay = settings["weight_decay"]
+        decay = self._defaults["weight_decay"] if settings["weight_decay"] is None else settings["weight_decay"]
         if isinstance(decay, numbers.Real):
             return L2Decay(float(decay)) if decay else None
         return decay
 
-    def _accumulators(self, parameter: Any, settings: Mapping[str, Any]) -> dict[str, Accumulator]:
+    def _layout(self, parameter: Any, settings: Mapping[str, Any]) -> dict[str, Accumulator]:
+        """The accumulators of a parameter, under Paddle's names."""
         return {}
+
+    def _layout_for(self, parameter: Any) -> dict[str, Accumulator]:
+        return self._layout(parameter, self._settings_for(parameter))
 
     def _update(self, state: State, gradient: Any, rate: Any, settings: Mapping[str, Any]) -> None:
         """Calls the ops that update one parameter in place."""
@@ -203,53 +190,102 @@ class Optimizer:
                 return group
         return self._defaults
 
-    def _new_state(self, parameter: Any) -> State:
-        state, owner = State(parameter), parameter.name
-        is_half = parameter.dtype in HALF_TYPES
-        dtype = DataType.FLOAT32 if is_half else parameter.dtype
-        if is_half and self._multi_precision:
-            state.master = _keep(
-                f"{owner}_fp32_master", parameter.shape, dtype, lambda: tensor.cast(_first_contents(parameter), dtype)
-            )
-            owner = state.master.name
-        for kind, accumulator in self._accumulators(parameter, self._settings_for(parameter)).items():
-            fill = functools.partial(tensor.full, accumulator.shape, accumulator.initial, dtype)
-            state.accumulators[kind] = _keep(f"{owner}_{kind}", accumulator.shape, dtype, fill)
-        return state
-
-    def _clipped(self, pairs: Pairs) -> Pairs:
-        """As in Paddle, each group is clipped by itself."""
-        if all(settings["grad_clip"] is None for settings in (self._defaults, *self._param_groups)):
-            return pairs
-        groups: dict[int, tuple[Any, Pairs]] = {}
-        for pair in pairs:
-            settings = self._settings_for(pair[0])
-            groups.setdefault(id(settings), (settings["grad_clip"], []))[1].append(pair)
-        return [pair for clip, members in groups.values() for pair in (members if clip is None else clip(members))]
+    def _regularizer_of(self, parameter: Any) -> Any:
+        settings = self._settings_for(parameter)
+        if settings is not self._defaults and self._groups_replace_regularizers:
+            return self._regularizer(settings)
+        return getattr(parameter, "regularizer", None) or self._regularizer(settings)
 
     def _regularized(self, parameter: Any, gradient: Any) -> Any:
-        regularizer = getattr(parameter, "regularizer", None) or self._regularizer(self._settings_for(parameter))
+        regularizer = self._regularizer_of(parameter)
         if regularizer is None:
             return gradient
         if not isinstance(regularizer, WeightDecayRegularizer):
             raise TypeError(f"the regularizer of {parameter.name} is {type(regularizer).__name__}, not such as L2Decay")
-        return gradient + regularizer(parameter, gradient, None)
+        weights = parameter if parameter.dtype == gradient.dtype else parameter.astype(gradient.dtype)
+        return gradient + regularizer(weights, gradient, None)
+
+    def _prepared_groups(self, pairs: Pairs) -> list[tuple[dict[str, Any], Pairs]]:
+        """Each group's settings and final gradients. As in Paddle, a group is clipped by itself."""
+        groups: dict[int, tuple[dict[str, Any], Pairs]] = {}
+        for pair in pairs:
+            settings = self._settings_for(pair[0])
+            groups.setdefault(id(settings), (settings, []))[1].append(pair)
+        for settings, members in groups.values():
+            clipped = members if settings["grad_clip"] is None else settings["grad_clip"](members)
+            members[:] = [(parameter, self._regularized(parameter, gradient)) for parameter, gradient in clipped]
+        return list(groups.values())
 
     def _apply(self, pairs: Pairs, rate: Any) -> None:
+        block = mode.default_main_program().global_block()
         with no_grad():
             # Whatever can be refused is refused before the first parameter changes.
-            pairs = [
-                (parameter, self._regularized(parameter, gradient)) for parameter, gradient in self._clipped(pairs)
-            ]
-            for parameter, _ in pairs:
-                if id(parameter) not in self._states:
-                    self._states[id(parameter)] = self._new_state(parameter)
-            for parameter, gradient in pairs:
-                settings = self._settings_for(parameter)
-                factor = settings["learning_rate"]
-                if factor is None:
-                    factor = getattr(parameter, "optimize_attr", {}).get("learning_rate", 1.0)
-                self._update(self._states[id(parameter)], gradient, rate if factor == 1 else rate * factor, settings)
+            groups = self._prepared_groups(pairs)
+            self._step_rate = rate
+            try:
+                for settings, members in groups:
+                    self._step_group(block, settings, members)
+            finally:
+                self._current_settings, self._step_rate = self._defaults, None
+
+    def _step_group(self, block: Any, settings: dict[str, Any], pairs: Pairs) -> None:
+        def wrapped(contents: Any) -> Any:
+            """Paddle's hooks get what belongs to a group inside a copy of its settings."""
+            return contents if settings is self._defaults else {**settings, "params": contents}
+
+        self._current_settings = settings
+        self._create_accumulators(block, wrapped([parameter for parameter, _ in pairs]))
+        for pair in pairs:
+            self._append_optimize_op(block, wrapped(pair))
+        self._finish_update(block, wrapped(pairs))
+
+    def _update_param_group(self, parameters: Any) -> Any:
+        """What a hook was given, without the settings of its group."""
+        return parameters["params"] if isinstance(parameters, dict) else parameters
+
+    def _create_accumulators(self, block: Any, parameters: Any) -> None:
+        for parameter in Optimizer._update_param_group(self, parameters):
+            self._state_of(parameter)
+
+    def _append_optimize_op(self, block: Any, param_and_grad: Any) -> None:
+        parameter, gradient = Optimizer._update_param_group(self, param_and_grad)
+        self._update(self._state_of(parameter), gradient, self._rate_for(parameter), self._settings_for(parameter))
+
+    def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
+        """Called after the last parameter of a group is updated."""
+
+    def _rate_for(self, parameter: Any) -> Any:
+        rate = self._rate() if self._step_rate is None else self._step_rate
+        factor = self._settings_for(parameter)["learning_rate"]
+        if factor is None:
+            factor = getattr(parameter, "optimize_attr", {}).get("learning_rate", 1.0)
+        return rate if factor == 1 else rate * factor
+
+    def _create_param_lr(self, param_and_grad: Any) -> Any:
+        """The rate of one parameter, as a 0-d tensor."""
+        rate, is_double = self._rate_for(param_and_grad[0]), param_and_grad[0].dtype is DataType.FLOAT64
+        return tensor.full([], rate, "float64" if is_double else "float32") if isinstance(rate, float) else rate
+
+    def _global_learning_rate(self, program: Program | None = None) -> Any:
+        """The rate as a 0-d tensor. In static mode it is the program's input, or None before `minimize`."""
+        if isinstance(self._step_rate, Tensor | Value):
+            return self._step_rate
+        if mode.in_pir_mode():
+            return self._rate.declared_in(mode.default_main_program() if program is None else program)
+        return tensor.full([], self._rate(), "float32")
+
+    def _set_auxiliary_var(self, key: str, val: Any) -> None:
+        self._auxiliary_vars[key] = val
+
+    def _get_auxiliary_var(self, key: str) -> Any:
+        return self._auxiliary_vars.get(key)
+
+    def _apply_optimize(
+        self, loss: Any, startup_program: Program | None, params_grads: Any, param_group_idx: int = 0
+    ) -> list[Operation]:
+        """What a subclass's own `step` calls. Each parameter's group is known without the index."""
+        with mode.program_guard(mode.default_main_program(), startup_program):
+            return self.apply_gradients(Optimizer._update_param_group(self, params_grads))
 
     def apply_gradients(self, params_grads: Iterable[tuple[Any, Any]]) -> list[Operation]:
         """Takes one step with the given (parameter, gradient) pairs. In static mode it returns the new ops."""
@@ -280,10 +316,19 @@ class Optimizer:
         for parameter in self._parameter_list or ():
             parameter.clear_gradient(set_to_zero)
 
-    clear_gradients = clear_grad
+    def clear_gradients(self, set_to_zero: bool = True) -> None:
+        self.clear_grad(set_to_zero)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.clear_grad(set_to_zero=not set_to_none)
 
     def backward(
-        self, loss: Any, startup_program: Any = None, parameters: Any = None, no_grad_set: Any = None
+        self,
+        loss: Any,
+        startup_program: Any = None,
+        parameters: Any = None,
+        no_grad_set: Any = None,
+        callbacks: Any = None,
     ) -> Pairs:
         """The (parameter, gradient) pairs. Static mode appends the gradients; eager mode takes the existing ones."""
         if not isinstance(loss, Tensor | Value):
@@ -298,7 +343,7 @@ class Optimizer:
             listed = parameters_of(loss.program)
         candidates = [_in_program_of(loss, item) for item in listed]
         trained = [parameter for parameter in candidates if parameter is not None and not parameter.stop_gradient]
-        return [pair for pair in append_backward(loss, trained, no_grad_set) if pair[1] is not None]
+        return [pair for pair in append_backward(loss, trained, no_grad_set, callbacks) if pair[1] is not None]
 
     def minimize(
         self, loss: Any, startup_program: Program | None = None, parameters: Any = None, no_grad_set: Any = None
@@ -308,50 +353,24 @@ class Optimizer:
         In eager mode it takes a step with the gradients that `loss.backward()` left.
         """
         pairs = self.backward(loss, startup_program, parameters, no_grad_set)
-        with mode.program_guard(mode.default_main_program(), startup_program):
-            return self.apply_gradients(pairs), pairs
+        return self._apply_optimize(loss, startup_program, pairs), pairs
 
     def state_dict(self) -> dict[str, Any]:
         """The accumulators by name, the master weights and the schedule. Static state is read from the scope."""
-        states = self._states.values()
-        saved: dict[str, Any] = {}
-        for state in states:
-            for kept in state.accumulators.values():
-                if kept.name in saved:
-                    raise ValueError(f"state is saved by name, but two parameters are named {state.parameter.name}")
-                saved[kept.name] = _contents(kept)
-        masters = {state.parameter.name: _contents(state.master) for state in states if state.master is not None}
-        if masters:
-            saved[_MASTERS_KEY] = masters
+        saved = self._saved_state()
         if isinstance(self._rate.source, LRScheduler):
             saved[_SCHEDULER_KEY] = self._rate.source.state_dict()
         return saved
 
+    @naming_the_file
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Continues from what `state_dict` gave, for parameters of the same names. A fault changes nothing."""
         given = dict(state_dict)
-        schedule, masters = given.pop(_SCHEDULER_KEY, None), dict(given.pop(_MASTERS_KEY, {}))
-        states = dict(self._states)
-        with no_grad():
-            for parameter in self._parameter_list or ():
-                if isinstance(parameter, Tensor) and not parameter.stop_gradient and id(parameter) not in states:
-                    states[id(parameter)] = self._new_state(parameter)
-
-        updates = []
-        for state in states.values():
-            names = [kept.name for kept in state.accumulators.values()]
-            if any(name in given for name in names):
-                if missing := [name for name in names if name not in given]:
-                    raise AssertionError(f"the state dict has only a part of a parameter's state; it lacks {missing}")
-                updates += [(kept, given.pop(kept.name)) for kept in state.accumulators.values()]
-            if state.master is not None and state.parameter.name in masters:
-                updates.append((state.master, masters.pop(state.parameter.name)))
-        if given or masters:
-            raise AssertionError(f"these entries belong to no parameter of this optimizer: {[*given, *masters]}")
-        updates = [(kept, as_stored_tensor(np.array(contents), kept)) for kept, contents in updates]
-
+        schedule = given.pop(_SCHEDULER_KEY, None)
+        install = self._prepare_restore(given, self._parameter_list or ())
         if schedule is not None and isinstance(self._rate.source, LRScheduler):
             self._rate.source.set_state_dict(schedule)
-        for kept, contents in updates:
-            kept.set_value(contents)
-        self._states = states
+        install()
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        self.set_state_dict(state_dict)

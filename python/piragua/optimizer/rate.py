@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from piragua import _core, tensor
-from piragua._core import DataType, Scope, Tensor, Value
+from piragua._core import DataType, Program, Scope, Tensor, Value
 from piragua.framework.dtype import numpy_dtype
 from piragua.framework.program import notes_of
 from piragua.optimizer.lr import LRScheduler
@@ -22,6 +22,7 @@ class Rate:
         self.source = source
         # A rate that never changed is left alone in the scope, where users may set it themselves.
         self.varies = isinstance(source, LRScheduler)
+        self._names: list[str] = []
 
     def __call__(self) -> float:
         return float(self.source() if isinstance(self.source, LRScheduler) else self.source)
@@ -34,7 +35,11 @@ class Rate:
         name = unique_name.generate("learning_rate")
         value = create_state(name, [], dtype, lambda: tensor.full([], self(), dtype))
         notes_of(value.program).before_run.append(_Refresher(self, name, dtype))
+        self._names.append(name)
         return value
+
+    def declared_in(self, program: Program) -> Value | None:
+        return next((value for name in reversed(self._names) if (value := program.find(name)) is not None), None)
 
 
 class _Refresher:

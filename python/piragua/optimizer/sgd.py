@@ -5,12 +5,15 @@ from typing import Any
 
 from piragua import _C_ops
 from piragua.optimizer.lr import LRScheduler
-from piragua.optimizer.optimizer import Optimizer, State
+from piragua.optimizer.optimizer import Optimizer
+from piragua.optimizer.state import State
 from piragua.regularizer import WeightDecayRegularizer
 
 
 class SGD(Optimizer):
     """parameter -= learning_rate * (gradient + weight_decay * parameter)."""
+
+    type = "sgd"
 
     def __init__(
         self,
@@ -22,11 +25,6 @@ class SGD(Optimizer):
         name: str | None = None,
     ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, multi_precision=multi_precision)
-
-    def _check_settings(self, settings: Mapping[str, Any]) -> None:
-        super()._check_settings(settings)
-        if not isinstance(settings["weight_decay"], int | float | WeightDecayRegularizer | None):
-            raise TypeError(f"weight_decay must be a number or a regularizer, not {settings['weight_decay']!r}")
 
     def _update(self, state: State, gradient: Any, rate: Any, settings: Mapping[str, Any]) -> None:
         _C_ops.sgd_(state.parameter, rate, gradient, state.master)

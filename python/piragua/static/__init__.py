@@ -10,12 +10,14 @@ from piragua.static import nn
 from piragua.static.executor import Executor
 from piragua.static.inputs import create_global_var, data
 from piragua.static.io import load, load_program_state, save, set_program_state
+from piragua.static.moving_average import ExponentialMovingAverage
 from piragua.static.parameters import create_parameter
 from piragua.static.scope import global_scope, scope_guard
 from piragua.tensor.indexing import with_item_set as setitem
 
 __all__ = [
     "Executor",
+    "ExponentialMovingAverage",
     "Program",
     "Scope",
     "Variable",
