@@ -110,8 +110,16 @@ _IN_LATE_MODULES = {
     **dict.fromkeys(["Model", "flops", "summary"], "hapi"),
 }
 
+_LOADED_ON_DEMAND = {
+    "DataParallel": "distributed",
+    **dict.fromkeys(("autocast", "is_autocast_enabled", "get_autocast_dtype"), "amp"),
+    **dict.fromkeys(("get_autocast_cpu_dtype", "get_autocast_gpu_dtype"), "amp"),
+}
+
 
 def __getattr__(name: str) -> Any:
+    if name in _LOADED_ON_DEMAND:
+        return getattr(importlib.import_module(f"{__name__}.{_LOADED_ON_DEMAND[name]}"), name)
     if name in _IN_LATE_MODULES:
         return getattr(importlib.import_module(f"{__name__}.{_IN_LATE_MODULES[name]}"), name)
     # The modules that few programs use are imported on demand.

@@ -9,14 +9,25 @@ rc = "0"
 commit = "Unknown"
 
 
-def cuda() -> str:
-    """The CUDA version of this build. Paddle's word for none is "False"."""
-    return "False"
+class _CallableText(str):
+    """Programs both call `version.cuda` and compare it."""
+
+    def __call__(self) -> str:
+        return str(self)
 
 
-def cudnn() -> str:
-    """The cuDNN version of this build. Paddle's word for none is "False"."""
-    return "False"
+# The versions of the libraries in this build. Each has Paddle's word for none.
+cuda = cudnn = cinn = xpu = xpu_xre = xpu_xccl = xpu_xhpc = _CallableText("False")
+nccl = _CallableText("0")
+tensorrt = _CallableText("None")
+mkl = _CallableText("OFF")
+hip = None
+cuda_version, cudnn_version, nccl_version, with_mkl = cuda(), cudnn(), nccl(), mkl()
+
+
+def cuda_archs() -> list[int]:
+    """The GPU architectures that this build has code for."""
+    return []
 
 
 def show() -> None:

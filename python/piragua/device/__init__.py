@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from piragua import _core
 from piragua._missing import make_callable, missing_name_hook
 from piragua.device import cuda as cuda
 
@@ -124,6 +125,36 @@ def device_count() -> int:
     return 0
 
 
+def is_available() -> bool:
+    """Whether there is an accelerator."""
+    return False
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """bfloat16 works in every op, and is computed in float32."""
+    return including_emulation
+
+
+def memory_allocated(device: str | Place | None = None) -> int:
+    """The bytes that tensors and running programs hold."""
+    to_place(device)
+    return _core.counters()["bytes_in_use"]
+
+
+def max_memory_allocated(device: str | Place | None = None) -> int:
+    """The most that `memory_allocated` has been since it was last reset."""
+    to_place(device)
+    return _core.counters()["peak_bytes"]
+
+
+def reset_max_memory_allocated(device: str | Place | None = None) -> None:
+    to_place(device)
+    _core.reset_peak_bytes()
+
+
+reset_peak_memory_stats = reset_max_memory_allocated
+
+
 def get_cudnn_version() -> None:
     """None, for a build without cuDNN."""
 
@@ -139,6 +170,10 @@ def get_available_device() -> list[str]:
 
 
 def get_all_custom_device_type() -> list[str]:
+    return []
+
+
+def get_available_custom_device() -> list[str]:
     return []
 
 

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from piragua import _C_ops, tensor
+from piragua import _C_ops, _core, tensor
 from piragua._keywords import aliases
 from piragua._typing import Axes, Tensor
 from piragua.nn.functional._groups import require_one_process
 
 # Paddle files these here too.
 from piragua.nn.functional.vision import fold, interpolate, pad, unfold, upsample, zeropad2d  # noqa: F401
-from piragua.tensor._arguments import deliver, every_axis_if_none
+from piragua.tensor._arguments import deliver
+from piragua.tensor._axes import axes_of
 
 __all__ = [
     "alpha_dropout",
@@ -31,6 +32,10 @@ _SATURATION = -1.0507009873554805 * 1.6732632423543772
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
     """x @ weight + bias, for a weight of shape [inputs, outputs]."""
+    casts = _core.auto_cast_state()
+    if casts is not None and "linear" not in casts.lowered:
+        product = _C_ops.matmul(x, weight)
+        return product if bias is None else _C_ops.add(product, bias)
     return _C_ops.linear(x, weight, bias)
 
 
@@ -59,7 +64,7 @@ def dropout(
         _check_probability("dropout", p)
         if mode == "upscale_in_train" and (p == 0 or not training):
             return x
-    return deliver(_C_ops.dropout(x, p, not training, mode, every_axis_if_none(axis)), x if inplace else None)
+    return deliver(_C_ops.dropout(x, p, not training, mode, axes_of(axis)), x if inplace else None)
 
 
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:

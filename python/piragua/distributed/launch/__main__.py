@@ -1,0 +1,3 @@
+from piragua.distributed.launch import launch
+
+launch()
