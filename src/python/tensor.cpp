@@ -48,6 +48,34 @@ void set_grad(PyTensor& self, nb::handle gradient) {
   self.tensor->grad = given;
 }
 
+/// In bytes, from the start of the first element to the end of the last.
+std::int64_t extent_of(const Array& array) {
+  if (array.numel() == 0) return 0;
+  std::int64_t elements = 1;
+  for (int axis = 0; axis < array.rank(); ++axis) elements += (array.shape[axis] - 1) * array.strides[axis];
+  return elements * size_of(array.dtype);
+}
+
+Dims to_dims(const nb::sequence& numbers) {
+  Dims dims;
+  for (const nb::handle number : numbers) {
+    dims.push_back(nb::cast<std::int64_t>(number));
+    require(dims[dims.size() - 1] >= 0, "a size or a stride cannot be negative");
+  }
+  return dims;
+}
+
+/// The memory from the tensor's first element on, read in another way and without history. None if it is misaligned.
+nb::object alias(const PyTensor& self, DType dtype, const nb::sequence& shape, const nb::sequence& strides) {
+  const Array& source = self.tensor->array;
+  const std::int64_t start = source.offset * size_of(source.dtype);
+  const Array view{source.buffer, start / size_of(dtype), dtype, to_dims(shape), to_dims(strides)};
+  require(view.shape.size() == view.strides.size() && extent_of(view) <= extent_of(source),
+          "the view must lie within the tensor");
+  const auto address = reinterpret_cast<std::uintptr_t>(source.data());
+  return start % size_of(dtype) == 0 && address % size_of(dtype) == 0 ? wrap(make_tensor(view)) : nb::none();
+}
+
 }  // namespace
 
 const Tensor* as_tensor(nb::handle object) {
@@ -114,6 +142,7 @@ void bind_tensor(nb::module_& module) {
              self.tensor->result_index = source.tensor->result_index;
              self.tensor->history_version = source.tensor->history_version;
            })
+      .def("_alias", alias)
       .def("_make_row_major", [](PyTensor& self) { rebind(*self.tensor, self.tensor->array.copy()); })
       .def("_is_shared_buffer_with",
            [](const PyTensor& self, const PyTensor& other) {

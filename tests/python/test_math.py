@@ -17,6 +17,10 @@ def test_a_static_program_takes_axes_from_tensors_with_known_contents():
     assert_same(evaluate(lambda x: paddle.sum(x, paddle.assign([0, -1])), [x], "static"), x.sum((0, 2)))
     assert_same(evaluate(lambda x: paddle.max(x, [0, paddle.full([1], 1, "int64")]), [x], "static"), x.max((0, 1)))
     assert_same(evaluate(lambda x: paddle.cumsum(x, paddle.full([], -2, "int32")), [x], "static"), x.cumsum(1))
+    assert_same(evaluate(lambda x: paddle.argmax(x, paddle.assign([1])), [x], "static"), x.argmax(1))
+    assert_same(evaluate(lambda x: paddle.concat([x, x], paddle.assign([2])), [x], "static"), np.tile(x, 2))
+    assert_same(evaluate(lambda x: paddle.unsqueeze(x, paddle.assign([0, 2])), [x], "static"), x[None, :, None])
+    assert_same(evaluate(lambda x: paddle.split(x, 2, paddle.assign([2]))[1], [x], "static"), x[..., 2:])
     with pytest.raises(NotImplementedError, match="must be known"):
         evaluate(lambda x: paddle.sum(x, paddle.argmin(x)), [x], "static")
 
@@ -110,3 +114,8 @@ def test_a_failed_update_in_place_changes_nothing():
         with pytest.raises(ValueError):
             update()
         assert x.tolist() == [1, -2]
+
+
+def test_normalize_of_float16_zeros_and_of_large_numbers():
+    rows = tensor([[0, 0], [46080, 61440]], "float16")
+    assert_same(paddle.nn.functional.normalize(rows).numpy(), np.float16([[0, 0], [0.6, 0.8]]))

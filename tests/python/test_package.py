@@ -1,5 +1,6 @@
 import collections
 import importlib
+import pickle
 import subprocess
 import sys
 
@@ -30,6 +31,13 @@ def test_functions_are_methods_and_top_level_names_where_paddle_has_them():
     assert paddle.tensor([1]).tolist() == paddle.tensor.ones([1]).tolist() == [1]
     assert not hasattr(paddle, "qr")
     assert not hasattr(paddle.Tensor, "arange")
+
+
+def test_names_are_in_the_modules_where_paddle_defines_them():
+    assert importlib.import_module("piragua.nn.initializer.normal").Normal is paddle.nn.initializer.Normal
+    assert importlib.import_module("piragua.batch").batch is paddle.batch
+    assert paddle.tensor.manipulation.tensordot is paddle.tensordot
+    assert pickle.loads(pickle.dumps(paddle.tanh)) is paddle.tanh
 
 
 def test_import_compiles_nothing():

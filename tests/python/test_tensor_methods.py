@@ -78,3 +78,12 @@ def test_copies_are_independent(duplicate, dtype):
     twin = duplicate(x)
     x.set_value(paddle.zeros([2], dtype))
     assert (twin.astype("float32").tolist(), twin.dtype, twin.stop_gradient) == ([1, 2], x.dtype, False)
+
+
+def test_a_dense_tensor_refuses_the_methods_of_sparse_ones():
+    x = paddle.ones([2, 3])
+    assert (x.dense_dim(), x.sparse_dim()) == (2, 0)
+    with pytest.raises(NotImplementedError, match="dense"):
+        x.values()
+    with pytest.raises(SystemError, match="dense"):
+        x.indices()

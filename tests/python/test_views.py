@@ -8,6 +8,7 @@ import piragua as paddle
 VIEWS = {
     "view": lambda x: x.view(4, 3),
     "as_strided": lambda x: x.as_strided([2, 2], [1, 4]),
+    "as_strided through gaps": lambda x: x[:, :2].as_strided([3], [3]),
     "unfold": lambda x: x.unfold(1, 2, 2),
     "narrow": lambda x: x.narrow(1, 1, 2),
     "unbind": lambda x: x.unbind(1)[2],
@@ -61,7 +62,34 @@ def test_as_strided_stays_within_its_tensor():
     with pytest.raises(ValueError, match="negative"):
         x.as_strided([2], [-1], 8)
     with pytest.raises(NotImplementedError, match="gaps"):
-        x[:, :2].as_strided([2], [1])
+        x.requires_grad_()[:, :2].as_strided([2], [1])
+
+
+def test_views_of_another_dtype_share_their_bytes():
+    x = numbered()
+    x[1].view("int32")[0] = 0x3F800000
+    x[2:].view("uint8")[:, 4:8] = 0
+    paddle.as_complex(x[:, 2:])[0] = -1 - 2j
+    paddle.as_real(x.view("complex64").T)[1, 2, 1] = -3
+    assert x.tolist() == [[0, 1, -1, -2], [1, 5, 6, 7], [8, 0, 10, -3]]
+
+
+def test_bytes_that_strides_cannot_reach_are_copied():
+    x = numbered()
+    assert paddle.as_complex(x[:, 1:3]).tolist() == [1 + 2j, 5 + 6j, 9 + 10j]
+    np.testing.assert_array_equal(x[:2].T.view("float64"), x[:2].T.numpy().view("float64"))
+
+
+def test_complex_views_have_gradients_and_their_writes_are_noticed():
+    x = paddle.to_tensor([[3.0, 4.0]], stop_gradient=False)
+    y = x * 1
+    parts = paddle.as_real(paddle.as_complex(y))
+    assert parts.data_ptr() == y.data_ptr()
+    (parts * parts).sum().backward(retain_graph=True)
+    assert x.grad.tolist() == [[6, 8]]
+    parts.scale_(2)
+    with pytest.raises(RuntimeError):
+        y.sum().backward()
 
 
 def test_where_and_out_write_the_tensors_that_they_are_given():

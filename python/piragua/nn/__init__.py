@@ -2,8 +2,9 @@
 
 from piragua._missing import missing_name_hook, names_of
 from piragua.framework.parameter import Parameter
-from piragua.nn import attention, clip, functional, init, initializer, parameter, utils
+from piragua.nn import attention, clip, decode, functional, init, initializer, parameter, utils
 from piragua.nn.clip import *
+from piragua.nn.decode import *
 from piragua.nn.layer import loss
 from piragua.nn.layer.activation import *
 from piragua.nn.layer.common import *
@@ -27,5 +28,6 @@ HuberLoss = SmoothL1Loss
 _MODULES = "activation common container conv distance layers loss norm pooling rnn transformer vision"
 __all__ = ["HuberLoss", "Module", "ModuleDict", "ModuleList", "Parameter", "SiLU"]
 __all__ += ["attention", "clip", "functional", "init", "initializer", "loss", "parameter", "utils", *clip.__all__]
+__all__ += ["decode", *decode.__all__]
 __all__ += names_of(f"{__name__}.layer", _MODULES)
 __getattr__ = missing_name_hook(__name__)

@@ -1,11 +1,9 @@
-"""Arguments that many functions share."""
+"""Arguments that many functions share, and the ways in which a result reaches a given tensor."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 from piragua import _C_ops, _core
-from piragua._typing import Axes, DTypeLike, Tensor
+from piragua._typing import DTypeLike, Tensor
 from piragua.device import to_place
 
 
@@ -13,21 +11,25 @@ def dtype_or_default(dtype: DTypeLike | None) -> DTypeLike:
     return _core.default_dtype() if dtype is None else dtype
 
 
-def every_axis_if_none(axis: Axes | None) -> Axes:
-    """To an op, an empty list means every axis."""
-    return () if axis is None else axis
+def size_of(x: Tensor, axis: int) -> Any:
+    """A size as a number, or as a Value where it is not declared."""
+    size = x.shape[axis]
+    return size if size >= 0 else _C_ops.shape64(x)[axis]
 
 
-def takes_loose_sizes(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """Lets `function(x, 2, 3)` stand for `function(x, [2, 3])`."""
-
-    @functools.wraps(function)
-    def gathering(*args: Any, **kwargs: Any) -> Tensor:
-        if len(args) > 2 and not isinstance(args[-1], str | None):
-            return function(args[0], args[1:], **kwargs)
-        return function(*args, **kwargs)
-
-    return gathering
+def become(x: Tensor, view: Tensor) -> Tensor:
+    """Makes `x` that view, history included. A Value keeps its type, so in static mode the view is returned."""
+    if not isinstance(x, _core.Tensor) or not isinstance(view, _core.Tensor):
+        return view
+    is_trained_leaf = x.is_leaf and not x.stop_gradient
+    if is_trained_leaf and _core.is_grad_enabled():
+        raise ValueError("a leaf tensor that needs a gradient cannot be changed in place, except under no_grad")
+    if (view.shape, view.dtype) != (x.shape, x.dtype):
+        x.grad = None
+    x._rebind(view)
+    if not is_trained_leaf:
+        x._take_history(view)
+    return x
 
 
 def deliver(result: Tensor, out: Tensor | None) -> Tensor:

@@ -1,4 +1,4 @@
-"""Functions that Paddle also lets callers write in PyTorch's order, with the axis second."""
+"""PyTorch's ways to call a function, which Paddle accepts too: loose sizes, and the axis second."""
 
 import functools
 from collections.abc import Callable
@@ -7,6 +7,32 @@ from typing import Any
 from piragua._typing import Tensor
 
 _Function = Callable[..., Tensor]
+
+
+def takes_loose_shape(function: _Function) -> _Function:
+    """Lets `function(2, 3)` and `function(size=[2, 3])` stand for `function([2, 3])`."""
+
+    @functools.wraps(function)
+    def gathering(*args: Any, **kwargs: Any) -> Tensor:
+        if "size" in kwargs:
+            return function(*args, shape=kwargs.pop("size"), **kwargs)
+        if len(args) > 1 and isinstance(args[0], int) and isinstance(args[1], int):
+            return function(args, **kwargs)
+        return function(*args, **kwargs)
+
+    return gathering
+
+
+def takes_loose_sizes(function: _Function) -> _Function:
+    """Lets `function(x, 2, 3)` stand for `function(x, [2, 3])`."""
+
+    @functools.wraps(function)
+    def gathering(*args: Any, **kwargs: Any) -> Tensor:
+        if len(args) > 2 and not isinstance(args[-1], str | None):
+            return function(args[0], args[1:], **kwargs)
+        return function(*args, **kwargs)
+
+    return gathering
 
 
 def or_with_axis_second(other: _Function) -> Callable[[_Function], _Function]:

@@ -15,6 +15,8 @@ takes_input_and_other = aliases(input="x", other="y")
 
 def _named(function: Function, op_name: str, doc: str | None) -> Function:
     function.__name__ = function.__qualname__ = op_name
+    # Here `help` and `pickle` find it.
+    function.__module__ = "piragua.tensor"
     function.__doc__ = doc or f"`{op_name.removesuffix('_')}`, written into `x`."
     return function
 

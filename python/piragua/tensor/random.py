@@ -11,8 +11,8 @@ from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
 from piragua.framework.dtype import numpy_dtype
 from piragua.framework.random import Generator
 from piragua.tensor._arguments import deliver, deliver_new, dtype_or_default
+from piragua.tensor._calling_forms import takes_loose_shape
 from piragua.tensor._elementwise import overwrite, takes_input
-from piragua.tensor.creation.filling import _takes_loose_shape
 
 __all__ = [
     "bernoulli",
@@ -65,7 +65,7 @@ def uniform_(x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: s
     return deliver(_C_ops.uniform(_C_ops.shape64(x), x.dtype, min, max, seed or None), x)
 
 
-@_takes_loose_shape
+@takes_loose_shape
 def rand(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
@@ -110,7 +110,7 @@ def standard_normal(
     return deliver_new(_C_ops.gaussian(shape, 0.0, 1.0, dtype_or_default(dtype)), out, device, requires_grad)
 
 
-@_takes_loose_shape
+@takes_loose_shape
 def randn(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,

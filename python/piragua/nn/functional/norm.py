@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from piragua import _C_ops
+from piragua._core import DataType
 from piragua._keywords import aliases
 from piragua._typing import Tensor
 from piragua.nn.functional._spatial import other_order
@@ -125,4 +126,7 @@ def normalize(
     x: Tensor, p: float = 2, axis: int = 1, epsilon: float = 1e-12, out: Tensor | None = None, name: str | None = None
 ) -> Tensor:
     """Divides by the p-norm along `axis`, or by `epsilon` where that is larger."""
-    return deliver(_C_ops.divide(x, _C_ops.maximum(linalg.vector_norm(x, p, axis, True), epsilon)), out)
+    # In float16 the default epsilon is 0, and a norm may overflow.
+    wide = x.astype(DataType.FLOAT32) if x.dtype is DataType.FLOAT16 else x
+    result = _C_ops.divide(wide, _C_ops.maximum(linalg.vector_norm(wide, p, axis, True), epsilon))
+    return deliver(result.astype(x.dtype), out)

@@ -1,7 +1,5 @@
 """Tensors with one value throughout."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from piragua._core import DataType
 from piragua._keywords import aliases
 from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
 from piragua.tensor._arguments import deliver_new, dtype_or_default
+from piragua.tensor._calling_forms import takes_loose_shape
 
 __all__ = [
     "create_tensor",
@@ -24,20 +23,6 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
-
-
-def _takes_loose_shape(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """Lets `function(2, 3)` and `function(size=[2, 3])` stand for `function([2, 3])`."""
-
-    @functools.wraps(function)
-    def gathering(*args: Any, **kwargs: Any) -> Tensor:
-        if "size" in kwargs:
-            return function(*args, shape=kwargs.pop("size"), **kwargs)
-        if len(args) > 1 and isinstance(args[0], int) and isinstance(args[1], int):
-            return function(args, **kwargs)
-        return function(*args, **kwargs)
-
-    return gathering
 
 
 def _read_fill_value(value: Number | str | Tensor) -> Number | Tensor:
@@ -65,7 +50,7 @@ def full(
     return deliver_new(result, out, device, requires_grad, pin_memory)
 
 
-@_takes_loose_shape
+@takes_loose_shape
 def zeros(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
@@ -80,7 +65,7 @@ def zeros(
     return deliver_new(_C_ops.full(shape, 0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
-@_takes_loose_shape
+@takes_loose_shape
 def ones(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,
@@ -95,7 +80,7 @@ def ones(
     return deliver_new(_C_ops.full(shape, 1, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
-@_takes_loose_shape
+@takes_loose_shape
 def empty(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,

@@ -7,8 +7,8 @@ from typing import Any
 from piragua import _C_ops
 from piragua._keywords import aliases
 from piragua._typing import Tensor
-from piragua.tensor._arguments import takes_loose_sizes
-from piragua.tensor.manipulation._checks import become
+from piragua.tensor._arguments import become
+from piragua.tensor._calling_forms import takes_loose_sizes
 
 __all__ = ["diagonal", "matrix_transpose", "permute", "t", "t_", "trace", "transpose", "transpose_"]
 

@@ -110,6 +110,8 @@ def cdist(
 
 def pdist(x: Tensor, p: float = 2.0, name: str | None = None) -> Tensor:
     """The distance from each row of a matrix to each later row."""
+    if x.ndim != 2:
+        raise AssertionError(f"pdist takes a matrix, but the shape is {x.shape}")
     return _C_ops.pdist(x, p)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from piragua import _C_ops, _core
 from piragua._keywords import aliases
 from piragua._typing import ShapeLike, Tensor
-from piragua.tensor._arguments import deliver
-from piragua.tensor.manipulation._checks import checked_axis, size_of
+from piragua.tensor._arguments import deliver, size_of
+from piragua.tensor.manipulation._checks import checked_axis
 from piragua.tensor.manipulation.reshaping import atleast_1d, atleast_2d, atleast_3d
 
 __all__ = [

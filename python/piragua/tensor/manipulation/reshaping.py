@@ -6,9 +6,11 @@ from typing import Any
 from piragua import _C_ops, _core
 from piragua._keywords import aliases
 from piragua._typing import Axes, DTypeLike, ShapeLike, Tensor
-from piragua.tensor._arguments import every_axis_if_none, takes_loose_sizes
+from piragua.tensor._arguments import become, size_of
+from piragua.tensor._axes import axes_of
+from piragua.tensor._calling_forms import takes_loose_sizes
 from piragua.tensor._conversion import convert
-from piragua.tensor.manipulation._checks import become, checked_axis, size_of
+from piragua.tensor.manipulation._checks import checked_axis
 
 __all__ = [
     "atleast_1d",
@@ -71,12 +73,12 @@ def squeeze(x: Tensor, axis: Axes | None = None, name: str | None = None) -> Ten
     """Removes those of the axes whose size is 1."""
     if isinstance(axis, _core.Tensor) and axis.size == 0:
         return x
-    return _C_ops.squeeze(x, every_axis_if_none(axis))
+    return _C_ops.squeeze(x, axes_of(axis))
 
 
 def squeeze_(x: Tensor, axis: Axes | None = None, name: str | None = None) -> Tensor:
     """`squeeze` of `x` itself."""
-    return become(x, _C_ops.squeeze(x, every_axis_if_none(axis)))
+    return become(x, _C_ops.squeeze(x, axes_of(axis)))
 
 
 @aliases(input="x", dim="axis")

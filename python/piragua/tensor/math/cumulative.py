@@ -4,7 +4,7 @@ from piragua import _C_ops, _core
 from piragua._core import DataType
 from piragua._typing import DTypeLike, Tensor
 from piragua.tensor._arguments import deliver
-from piragua.tensor._axes import axis_of, takes_input_and_dim
+from piragua.tensor._axes import takes_input_and_dim
 from piragua.tensor._elementwise import retype, takes_input
 
 __all__ = [
@@ -48,7 +48,7 @@ def cumsum(
     """The running sum, after a cast to `dtype`. By default bool and integers are summed as int64."""
     if dtype is None and x.dtype in _NARROW_INTEGERS:
         dtype = DataType.INT64
-    return deliver(_C_ops.cumsum(_converted(x, dtype), axis_of(axis), axis is None), out)
+    return deliver(_C_ops.cumsum(_converted(x, dtype), axis, axis is None), out)
 
 
 def cumsum_(x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:

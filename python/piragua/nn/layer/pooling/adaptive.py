@@ -98,9 +98,9 @@ class _SizedMaxPool(_SizedPool):
 class AdaptiveMaxPool1D(_SizedMaxPool):
     """The maxima of windows of sequences; with `return_mask`, also their positions."""
 
-    @aliases(input="x")
-    def forward(self, x: Any) -> Any:
-        return F.adaptive_max_pool1d(x, self._output_size, self.return_mask)
+    @aliases(x="input")
+    def forward(self, input: Any) -> Any:
+        return F.adaptive_max_pool1d(input, self._output_size, self.return_mask)
 
 
 class AdaptiveMaxPool2D(_SizedMaxPool):
