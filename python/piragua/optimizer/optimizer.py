@@ -11,7 +11,7 @@ from piragua.autograd.grad_mode import no_grad
 from piragua.autograd.ir_backward import append_backward
 from piragua.framework import mode
 from piragua.framework.origin import naming_the_file
-from piragua.framework.program import is_input, parameters_of
+from piragua.framework.program import Block, is_input, parameters_of
 from piragua.nn.clip import ClipGradBase
 from piragua.optimizer.lr import LRScheduler
 from piragua.optimizer.rate import Rate
@@ -217,7 +217,7 @@ class Optimizer(StateKeeper):
         return list(groups.values())
 
     def _apply(self, pairs: Pairs, rate: Any) -> None:
-        block = mode.default_main_program().global_block()
+        block = Block(mode.default_main_program())
         with no_grad():
             # Whatever can be refused is refused before the first parameter changes.
             groups = self._prepared_groups(pairs)
