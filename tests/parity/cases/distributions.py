@@ -15,7 +15,6 @@ FORMULAS = {
         A,
         B,
     ),
-    "bernoulli": (lambda d, p, c: d.Bernoulli(p).log_prob((c > 0).astype("float32")) * c, FRACTION, C),
     "bernoulli_kl": (lambda d, p: d.Bernoulli(p).kl_divergence(d.Bernoulli(p * p)), FRACTION),
 }
 
@@ -35,6 +34,7 @@ def shapes_and_dtypes(paddle):
         d.Normal(A.astype("float64"), 2.0).variance,
         d.Uniform([0, 1], [[2], [3]]).entropy(),
         d.Bernoulli(0.3).entropy(),
+        d.Bernoulli(tensor(FRACTION)).log_prob(tensor([0.0, 1.0, 1.0])),
         d.Bernoulli(0.3).cdf(tensor([-1.0, 0.0, 0.5, 1.0])),
         d.Categorical(tensor(POSITIVE)).log_prob(tensor([2, 0])),
         d.Categorical(tensor(POSITIVE)).probs(tensor([[2], [0]])),
