@@ -1,6 +1,7 @@
 """DataLoader's workers, and how they end. What is loaded is compared with Paddle in parity/cases/data.py."""
 
 import contextlib
+import functools
 import multiprocessing
 import os
 import select
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 
 import piragua as paddle
+from piragua import _core
 from piragua.io import DataLoader, Dataset, IterableDataset, get_worker_info
 from piragua.io.dataloader.collate import default_collate_fn
 
@@ -172,7 +174,9 @@ def test_persistent_workers_are_replaced_after_a_death():
     assert values(loader)[0][0] != pid
 
 
-def test_workers_run_ops_while_another_thread_keeps_the_pool_busy():
+def test_workers_run_ops_while_another_thread_keeps_the_pool_busy(request):
+    request.addfinalizer(functools.partial(_core.set_thread_count, _core.thread_count()))
+    _core.set_thread_count(2)
     matrix, stop = paddle.ones([200, 200]), threading.Event()
 
     def multiply():

@@ -3,6 +3,7 @@
 import gzip
 import io
 import pickle
+import pickletools
 import subprocess
 import sys
 import tarfile
@@ -183,11 +184,19 @@ def test_mnist_files(tmp_path, pack):
         datasets.MNIST(images, labels)
 
 
+def as_python_2_pickles(batch):
+    data = bytearray(pickle.dumps(batch, 3))
+    for op, _, position in pickletools.genops(bytes(data)):
+        data[position] = {"SHORT_BINBYTES": ord("U"), "BINBYTES": ord("T")}.get(op.name, data[position])
+    return data
+
+
 def test_cifar_archives(tmp_path):
     def archive(**batches):
         with tarfile.open(tmp_path / "cifar.tgz", "w:gz") as members:
             for name, batch in batches.items():
-                member, data = tarfile.TarInfo(f"cifar/{name}"), pickle.dumps(batch)
+                member = tarfile.TarInfo(f"cifar/{name}")
+                data = as_python_2_pickles(batch) if name.endswith("2") else pickle.dumps(batch)
                 member.size = len(data)
                 members.addfile(member, io.BytesIO(data))
         return tmp_path / "cifar.tgz"

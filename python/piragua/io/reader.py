@@ -14,8 +14,14 @@ from piragua.io.dataloader.dataset import IterableDataset
 from piragua.io.dataloader.fetcher import Fetcher, to_tensor_field
 from piragua.io.dataloader.pool import WorkerPool
 from piragua.io.dataloader.sampler import RandomSampler, SequenceSampler
+from piragua.profiler.events import RecordEvent, TracerEventType
 
 __all__ = ["DataLoader"]
+
+
+def _eager_mode() -> contextlib.AbstractContextManager[None]:
+    """Datasets and samplers compute at once, even while a program is being built."""
+    return contextlib.nullcontext() if in_dynamic_mode() else mode_guard(static=False)
 
 
 class _Pass:
@@ -35,11 +41,9 @@ class _Pass:
         return len(self._loader)
 
     def __next__(self) -> Any:
-        if in_dynamic_mode():
-            return next(self._batches)
-        with mode_guard(static=False):
+        with RecordEvent("DataLoader", TracerEventType.Dataloader), _eager_mode():
             batch = next(self._batches)
-        return batch if self._loader.return_list else [self._as_feed(batch)]
+        return batch if self._loader.return_list or in_dynamic_mode() else [self._as_feed(batch)]
 
     def _as_feed(self, batch: Any) -> dict[str, Tensor]:
         fields: list[Any] = []
@@ -150,7 +154,7 @@ class DataLoader:
         # Otherwise only the pass holds the pool, so the workers end when that is finished or dropped.
         if self._persistent_workers:
             self._pool = pool
-        with contextlib.nullcontext() if in_dynamic_mode() else mode_guard(static=False):
+        with _eager_mode():
             return _Pass(self, pool.batches(tasks, self.prefetch_factor, self.timeout))
 
     def __call__(self) -> _Pass:

@@ -59,6 +59,9 @@ class Metric(abc.ABC):
 class Accuracy(Metric):
     """For each k of `topk`, the share of samples whose label is among their k highest scores."""
 
+    total: list[float]
+    count: list[int]
+
     def __init__(self, topk: Sequence[int] = (1,), name: str | None = None) -> None:
         self.topk = topk
         self.maxk = max(topk)
@@ -89,8 +92,8 @@ class Accuracy(Metric):
         return self._unwrapped([_share(hit, samples) for hit in hits])
 
     def reset(self) -> None:
-        self.total: list[float] = [0.0] * len(self.topk)
-        self.count: list[int] = [0] * len(self.topk)
+        self.total = [0.0] * len(self.topk)
+        self.count = [0] * len(self.topk)
 
     def accumulate(self) -> float | list[float]:
         return self._unwrapped([_share(total, count) for total, count in zip(self.total, self.count, strict=True)])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from piragua.distributed.world import get_rank, get_world_size
 from piragua.io.dataloader.dataset import IterableDataset
 from piragua.io.dataloader.sampler import RandomSampler, Sampler, SequenceSampler
 
@@ -83,8 +84,8 @@ class DistributedBatchSampler(BatchSampler):
     ) -> None:
         self._configure(batch_size, shuffle, drop_last)
         self.dataset = dataset
-        self.nranks = 1 if num_replicas is None else num_replicas
-        self.local_rank = 0 if rank is None else rank
+        self.nranks = get_world_size() if num_replicas is None else num_replicas
+        self.local_rank = get_rank() if rank is None else rank
         require_integer("num_replicas", self.nranks, 1)
         require_integer("rank", self.local_rank, 0)
         if self.local_rank >= self.nranks:

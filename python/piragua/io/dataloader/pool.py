@@ -113,10 +113,10 @@ class WorkerPool:
 
     def _reply(self, worker: _Worker, timeout: float) -> Any:
         deadline = time.monotonic() + (timeout or float("inf"))
-        watched = [worker.channel, *(other.process.sentinel for other in self._workers)]
+        watched = [worker.channel.fileno(), *(other.process.sentinel for other in self._workers)]
         while True:
             ready = wait(watched, min(deadline - time.monotonic(), _SECONDS_BETWEEN_LOOKS))
-            if worker.channel in ready:
+            if worker.channel.fileno() in ready:
                 try:
                     return worker.channel.receive_batch()
                 except EOFError:

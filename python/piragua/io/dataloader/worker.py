@@ -72,12 +72,14 @@ class Failure:
         raise error from WorkerTraceback(self.text)
 
 
-def _listen(channel: Any, requests: queue.SimpleQueue[Any], stop: threading.Event, parent: int, worker: int) -> None:
+def _listen(
+    channel: Channel, requests: queue.SimpleQueue[Any], stop: threading.Event, parent: int, worker: int
+) -> None:
     """A thread takes the requests, so that the loader can always send, and so that a busy worker sees it die."""
     while os.getppid() == parent:
         if stop.is_set():
             time.sleep(_SECONDS_BETWEEN_LOOKS_AT_PARENT)
-        elif wait([channel], _SECONDS_BETWEEN_LOOKS_AT_PARENT):
+        elif wait([channel.fileno()], _SECONDS_BETWEEN_LOOKS_AT_PARENT):
             try:
                 requests.put(channel.receive())
             except EOFError:

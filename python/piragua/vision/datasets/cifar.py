@@ -1,7 +1,6 @@
 """CIFAR-10 and CIFAR-100, from their archives of pickled batches."""
 
-import codecs
-import pickle
+import io
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -9,24 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from piragua.framework.io.files import Source
+from piragua.framework.io.unpickling import unpickle
 from piragua.vision.datasets._archived import ArchivedImages, Path, given_or_downloaded
 
 __all__ = ["Cifar10", "Cifar100"]
-
-_ARRAY_PARTS = {
-    "_codecs.encode": codecs.encode,
-    "numpy.dtype": np.dtype,
-    "numpy.ndarray": np.ndarray,
-    "numpy.core.multiarray._reconstruct": np.empty(0).__reduce__()[0],
-    "numpy.core.numeric._frombuffer": np.empty(0).__reduce_ex__(5)[0],
-}
-
-
-class _ArraysOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if (part := _ARRAY_PARTS.get(f"{module.replace('._core', '.core')}.{name}")) is None:
-            raise pickle.UnpicklingError(f"it holds {module}.{name}, where only arrays are read")
-        return part
 
 
 def _samples(path: Path, prefix: str) -> Iterator[tuple[Any, int]]:
@@ -34,11 +20,13 @@ def _samples(path: Path, prefix: str) -> Iterator[tuple[Any, int]]:
     with tarfile.open(path) as archive:
         for member in archive:
             if member.name.rpartition("/")[2].startswith(prefix) and (file := archive.extractfile(member)):
-                batches[member.name] = _ArraysOnly(file, encoding="bytes").load()
+                batches[member.name] = unpickle(Source(io.BytesIO(file.read())))
     if not batches:
         raise ValueError(f"it has no file whose name starts with {prefix!r}")
     for _, batch in sorted(batches.items()):
-        yield from zip(batch[b"data"], batch[b"labels" if b"labels" in batch else b"fine_labels"], strict=True)
+        # The published batches come from Python 2, whose strings are read as text. Rewritten ones have bytes.
+        fields = {key.decode() if isinstance(key, bytes) else key: field for key, field in dict(batch).items()}
+        yield from zip(fields["data"], fields["labels" if "labels" in fields else "fine_labels"], strict=True)
 
 
 class Cifar10(ArchivedImages):
@@ -60,7 +48,7 @@ class Cifar10(ArchivedImages):
         self.data_file = given_or_downloaded(data_file, "data_file", download, self.data_url, self.data_md5, "cifar")
         try:
             self.data = list(_samples(self.data_file, self._PREFIXES[self.mode]))
-        except (tarfile.TarError, pickle.UnpicklingError, zlib.error, EOFError, KeyError, ValueError) as error:
+        except (tarfile.TarError, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{self.data_file} cannot be read as {type(self).__name__}: {error}") from error
 
     def __getitem__(self, idx: Any) -> tuple[Any, Any]:

@@ -157,7 +157,7 @@ class ResNet(nn.Layer):
         return self.fc(features.flatten(1)) if self.num_classes > 0 else features
 
 
-def _variant(name: str, depth: int, **fixed: int) -> Callable[..., ResNet]:
+def _variant(name: str, depth: int, **fixed: Any) -> Callable[..., ResNet]:
     def build(pretrained: bool = False, **kwargs: Any) -> ResNet:
         model = ResNet(BasicBlock if depth < 50 else BottleneckBlock, depth, **kwargs, **fixed)
         return with_weights(model, pretrained, model_urls, name)

@@ -70,7 +70,7 @@ def image_size(img: Any) -> tuple[int, int]:
 
 
 def height_and_width(size: Any) -> tuple[int, int]:
-    pair = (size, size) if isinstance(size, numbers.Number) else size
+    pair: Any = (size, size) if isinstance(size, numbers.Number) else size
     if np.shape(pair) != (2,):
         raise TypeError(f"a size is one number, or a height and a width, not {size!r}")
     if min(pair) < 1:
