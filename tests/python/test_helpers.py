@@ -131,3 +131,11 @@ def test_an_archive_is_unpacked_inside_its_folder(served, tmp_path):
     with pytest.raises(RuntimeError, match="out of its folder"):
         get_path_from_url(f"{url}/bad.tar", cache)
     assert not (tmp_path / "a").exists()
+
+
+def test_run_check_passes_and_leaves_no_trace(evaluate, capsys):
+    before = paddle.in_dynamic_mode(), paddle.get_rng_state()
+    paddle.utils.run_check()
+    assert "works" in capsys.readouterr().out
+    assert (paddle.in_dynamic_mode(), paddle.get_rng_state()) == before
+    assert paddle.static.default_main_program().num_ops() == 0 and not paddle.static.global_scope().names()

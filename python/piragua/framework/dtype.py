@@ -13,7 +13,7 @@ FLOAT_TYPES = (*HALF_TYPES, DataType.FLOAT32, DataType.FLOAT64)
 COMPLEX_TYPES = (DataType.COMPLEX64, DataType.COMPLEX128)
 
 # The numbers that Paddle shows in a dtype's repr.
-_PADDLE_CODES = {
+PADDLE_CODES = {
     "BOOL": 1,
     "UINT8": 2,
     "INT8": 3,
@@ -68,7 +68,7 @@ def set_default_dtype(d: Any) -> None:
 def _print_as_paddle(cls: Any) -> None:
     cls.__str__ = lambda self: f"paddle.{dtype_name(self)}"
     cls.__format__ = lambda self, spec: format(str(self), spec)
-    cls.__repr__ = lambda self: f"<DataType.{self.name}: {_PADDLE_CODES[self.name]}>"
+    cls.__repr__ = lambda self: f"<DataType.{self.name}: {PADDLE_CODES[self.name]}>"
 
 
 _print_as_paddle(DataType)

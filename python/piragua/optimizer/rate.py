@@ -51,6 +51,11 @@ class _Refresher:
         self._dtype = numpy_dtype(dtype)
         self._latest: tuple[float, Tensor] | None = None
 
+    @property
+    def scheduled_name(self) -> str | None:
+        """The rate's name in the scope, if a scheduler sets it. Checkpoints keep such a rate with the parameters."""
+        return self._name if isinstance(self._rate.source, LRScheduler) else None
+
     def __call__(self, scope: Scope) -> None:
         if not self._rate.varies:
             return

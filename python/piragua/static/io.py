@@ -12,7 +12,7 @@ from piragua._core import Program, Scope, Tensor, Value
 from piragua.framework.dtype import dtype_name, numpy_dtype
 from piragua.framework.mode import require_static_mode
 from piragua.framework.patching import extends
-from piragua.framework.program import is_input
+from piragua.framework.program import is_input, notes_of
 from piragua.static.executor import Executor
 from piragua.static.scope import global_scope
 
@@ -33,10 +33,13 @@ def _stored(program: Program) -> dict[str, list[Value]]:
     if not isinstance(program, Program):
         raise TypeError(f"a Program is needed, not a {type(program).__name__}")
     inputs = [operation.results()[0] for operation in program.operations() if is_input(operation)]
-    return {
-        _PARAMETERS: [value for value in inputs if value.persistable and value.is_parameter],
-        _OTHERS: [value for value in inputs if value.persistable and not value.is_parameter],
-    }
+    # In Paddle a learning rate is a parameter if a scheduler sets it.
+    rates = {getattr(hook, "scheduled_name", None) for hook in notes_of(program).before_run}
+    stored: dict[str, list[Value]] = {_PARAMETERS: [], _OTHERS: []}
+    for value in inputs:
+        if value.persistable:
+            stored[_PARAMETERS if value.is_parameter or value.name in rates else _OTHERS].append(value)
+    return stored
 
 
 def prefix_of(model_path: Any) -> str:

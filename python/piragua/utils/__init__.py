@@ -25,6 +25,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "run_check":
+        return importlib.import_module(f"{__name__}.install_check").run_check
     # Importing urllib would slow every start.
     return importlib.import_module(f"{__name__}.{name}") if name == "download" else missing_name_hook(__name__)(name)
 

@@ -171,3 +171,4 @@ def clear_async_save_task_queue() -> None:
 
 # A failure that nobody asked about is still shown.
 atexit.register(clear_async_save_task_queue)
+os.register_at_fork(after_in_child=_pending.clear)

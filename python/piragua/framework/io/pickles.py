@@ -64,6 +64,8 @@ class _Pickler(pickle.Pickler):
             return tuple, ((obj.name, contents(obj)),)
         if isinstance(obj, TENSORS):
             return contents(obj).__reduce__()
+        if isinstance(obj, DataType):
+            return DataType, (obj.value,)
         if isinstance(obj, Size):
             return list, (tuple(obj),)
         if isinstance(obj, Layer):
@@ -107,11 +109,14 @@ def join_large(state: dict[Any, Any]) -> None:
     table = state.pop(SPLIT_TABLE, {})
     if not isinstance(table, dict):
         raise Unreadable(f"{SPLIT_TABLE} is no dict")
+    used: set[int] = set()
     for key, entry in table.items():
         try:
             parts = [state.pop(name) for name in entry["slices"] if isinstance(name, str)]
-            if not all(isinstance(part, np.ndarray) for part in parts):
-                raise TypeError("a part is no array")
+            for part in parts:
+                if not isinstance(part, np.ndarray) or id(part) in used:
+                    raise TypeError("a part is no array of its own")
+                used.add(id(part))
             joined = np.concatenate(parts, casting="no")
             byte_count(entry["OriginShape"], joined.dtype)
             state[key] = joined.reshape(entry["OriginShape"])
@@ -127,8 +132,13 @@ def _mapped(item: Any, convert: Callable[[Any], Any], done: dict[int, Any]) -> A
     """Converts arrays and named arrays. Containers change in place, so each array is freed as its copy is made."""
     if id(item) in done:
         return done[id(item)]
-    if isinstance(item, np.ndarray) or _is_named_array(item):
+    if isinstance(item, np.ndarray):
         done[id(item)] = convert(item)
+    elif _is_named_array(item):
+        # Pairs that share an array share one copy of it, which is filed apart from that of the bare array.
+        if -id(item[1]) not in done:
+            done[-id(item[1])] = convert(item)
+        return done[-id(item[1])]
     elif isinstance(item, tuple):
         done[id(item)] = tuple([_mapped(member, convert, done) for member in item])
     elif isinstance(item, (dict, list, *_NAMESPACES)):
@@ -143,7 +153,10 @@ def delivered(array: Array, return_numpy: bool, file: str, name: Any = None) -> 
     """A tensor that remembers its file, for the messages of whatever it does not fit; or a writable array."""
     if return_numpy or array.dtype.name not in _TENSOR_DTYPES:
         return array.astype(array.dtype.newbyteorder("="), copy=not array.flags.writeable)
-    tensor: Any = _core.from_numpy(array)
+    try:
+        tensor: Any = _core.from_numpy(array)
+    except ValueError as error:
+        raise Unreadable(f"{name or 'an array'} of shape {list(array.shape)} is no tensor: {error}") from None
     tensor._loaded_from = file
     if isinstance(name, str):
         tensor.name = name

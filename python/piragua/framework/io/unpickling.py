@@ -18,10 +18,14 @@ from typing import Any
 
 import numpy as np
 
+from piragua._core import DataType
+from piragua.framework.dtype import PADDLE_CODES
 from piragua.framework.io.arrays import Array, array_on
 from piragua.framework.io.files import Source, Unreadable
 
 _MOST_KEY_PARTS = 256
+# An array of protocol 2 is copied twice, and nothing else more often.
+_COPIES_OF_A_FILE = 4
 
 
 @dataclasses.dataclass(eq=False)
@@ -119,6 +123,12 @@ def _default_dict(factory: Any = None) -> Any:
     return collections.defaultdict(factory and _FACTORIES[factory.name])
 
 
+def _random_state(state: Any) -> tuple[int, int]:
+    """Paddle's generator is another than ours, so of its state only the seed and the offset carry over."""
+    return _checked(state[1], int), _checked(state[2], int)
+
+
+_DTYPE_OF_CODE = {code: DataType[name] for name, code in PADDLE_CODES.items()}
 _FACTORIES: dict[str, Any] = {f"builtins.{cls.__name__}": cls for cls in (list, dict, set, int, float)}
 
 KNOWN: dict[str, Callable[..., Any]] = {
@@ -132,7 +142,7 @@ KNOWN: dict[str, Callable[..., Any]] = {
     "builtins.bytearray": lambda *arguments: bytearray(_encoded(*arguments)),
     "builtins.complex": lambda real, imag: complex(_checked(real, float), _checked(imag, float)),
     "builtins.range": range,
-    "builtins.slice": slice,
+    "builtins.slice": lambda *bounds: slice(*(_checked(bound, int | None) for bound in bounds)),
     "builtins.eval": _dense_tensor,
     "_codecs.encode": _encoded,
     "collections.OrderedDict": lambda items=(): collections.OrderedDict((_key(k), v) for k, v in _items(items)),
@@ -140,6 +150,9 @@ KNOWN: dict[str, Callable[..., Any]] = {
     "argparse.Namespace": _attributes_of(argparse.Namespace),
     "types.SimpleNamespace": _attributes_of(types.SimpleNamespace),
     "pathlib.PosixPath": lambda *parts: pathlib.Path(*(_checked(part, str) for part in parts)),
+    "piragua._core.DataType": lambda value: DataType(_checked(value, int)),
+    "paddle.dtype": lambda: _Unfinished(lambda code: _DTYPE_OF_CODE[_checked(code, int)]),
+    "paddle.base.libpaddle.GeneratorState": lambda: _Unfinished(_random_state),
     "numpy.dtype": _dtype,
     "numpy.ndarray": _never_called,
     "numpy.core.multiarray._reconstruct": _array,
@@ -179,11 +192,20 @@ _EMPTY: dict[str, Any] = {"EMPTY_TUPLE": tuple, "EMPTY_LIST": list, "EMPTY_DICT"
 class _Machine:
     """The stack machine that the pickle format describes."""
 
-    def __init__(self) -> None:
+    def __init__(self, file_size: int) -> None:
         # Each mark starts a new stack.
         self.stacks: list[list[Any]] = [[]]
         self.memo: dict[int, Any] = {}
         self.unfinished = 0
+        self._allowance = _COPIES_OF_A_FILE * file_size + 2**20
+
+    def _charge(self, arguments: Any) -> None:
+        """Calls copy their arguments, and a small file could pass the same large one over and over."""
+        members = arguments if isinstance(arguments, tuple) else [arguments]
+        sized = (member for member in members if isinstance(member, str | bytes | bytearray | list | tuple | dict))
+        self._allowance -= len(members) + sum(map(len, sized))
+        if self._allowance < 0:
+            raise Unreadable("it unpacks to far more than its own size")
 
     def _remember(self, key: int) -> None:
         top = self.memo[key] = self.stacks[-1][-1]
@@ -202,13 +224,15 @@ class _Machine:
 
     def _build(self) -> Any:
         unfinished, state = self._operands(2)
-        built = _checked(unfinished, _Unfinished).finish(_checked(state, tuple | dict))
+        self._charge(state)
+        built = _checked(unfinished, _Unfinished).finish(_checked(state, tuple | dict | int))
         self.memo.update(dict.fromkeys(unfinished.memo_keys, built))
         self.unfinished -= 1
         return built
 
     def _call(self) -> Any:
         function, arguments = self._operands(2)
+        self._charge(arguments)
         made = _checked(function, _Global).make(*_checked(arguments, tuple))
         self.unfinished += isinstance(made, _Unfinished)
         return made
@@ -290,7 +314,7 @@ class _Machine:
 
 def unpickle(source: Source) -> Any:
     """The next object of the file. Its arrays are read-only."""
-    machine = _Machine()
+    machine = _Machine(source.left)
     try:
         for op, argument, _ in pickletools.genops(source):  # type: ignore[arg-type]
             machine.execute(op.name, argument)
