@@ -66,7 +66,7 @@ Results celu(const Call& op) {
   return exponential_linear(op[0], alpha, alpha);
 }
 
-Results silu(const Call& op) { return op[0] * sigmoid(require_float(op[0])); }
+Results silu(const Call& op) { return op[0] * sigmoid(require_inexact(op[0])); }
 
 /// Without `y`, the halves of the last axis of `x` are the two operands.
 Results swiglu(const Call& op) {

@@ -149,3 +149,8 @@ def test_losses(evaluate):
 def test_bad_settings(make):
     with pytest.raises(ValueError):
         make()
+
+
+def test_a_transformer_layer_takes_an_empty_batch(evaluate):
+    layer = paddle.nn.TransformerEncoderLayer(4, 2, 8, dropout=0)
+    assert evaluate(layer(paddle.zeros([0, 3, 4])))[0].shape == (0, 3, 4)

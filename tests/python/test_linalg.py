@@ -114,3 +114,8 @@ def test_a_missing_lapack_is_an_error_that_names_it(tmp_path):
     process = run_python("paddle.linalg.det(paddle.eye(2))", PIRAGUA_LAPACK=str(tmp_path / "absent.so"))
     assert "RuntimeError" in process.stderr
     assert "absent.so" in process.stderr
+
+
+def test_tensordot_refuses_more_axes_than_there_are_at_once():
+    with pytest.raises(IndexError, match="has 2"):
+        paddle.tensordot(paddle.eye(2), paddle.eye(2), 2**62)

@@ -98,3 +98,11 @@ def test_where_and_out_write_the_tensors_that_they_are_given():
     result = paddle.topk(x, 1, out=(values, positions))
     assert result.values is values and result.indices is positions
     assert (values.tolist(), positions.tolist()) == ([[3], [7], [9]], [[3], [3], [1]])
+
+
+def test_narrow_checks_an_unknown_size_when_it_runs(run):
+    x = paddle.static.data("x", [-1, -1])
+    part = x.narrow(1, -3, 2)
+    assert run(part, x=np.float32([[0, 1, 2, 3]]))[0].tolist() == [[1, 2]]
+    with pytest.raises(ValueError):
+        run(part, x=np.float32([[0, 1]]))

@@ -52,7 +52,7 @@ ROWS = [
     row("leaky_relu", lambda x: np.where(x > 0, x, x * 1.5), with_kinks(0), negative_slope=1.5),
     row("gelu", lambda x: x / 2 * (1 + references.erf(x / np.sqrt(2)))),
     row("gelu", approximate_gelu, approximate=True),
-    row("silu", lambda x: x * references.sigmoid(x)),
+    row("silu", lambda x: x * references.sigmoid(x), dtypes=INEXACT),
     row("swish", lambda x: x * references.sigmoid(x)),
     row("mish", lambda x: x * np.tanh(softplus(x))),
     renamed(row("log_sigmoid", lambda x: -softplus(-x)), "logsigmoid"),

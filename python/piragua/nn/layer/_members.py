@@ -40,17 +40,21 @@ class Members:
         self._non_persistable_buffer_names_set: set[str] = set()
 
     def add_parameter(self, name: str, parameter: Any) -> Any:
+        """Makes `parameter` the attribute `name`, and returns it."""
         self._add("_parameters", name, parameter)
         return parameter
 
     def add_sublayer(self, name: str, sublayer: Any) -> Any:
+        """Makes `sublayer` the attribute `name`, and returns it."""
         self._add("_sub_layers", name, sublayer)
         return sublayer
 
     def register_parameter(self, name: str, param: Any) -> None:
+        """PyTorch's name for `add_parameter`."""
         self.add_parameter(name, param)
 
     def add_module(self, name: str, module: Any) -> None:
+        """PyTorch's name for `add_sublayer`."""
         self.add_sublayer(name, module)
 
     register_module = add_module
@@ -123,6 +127,7 @@ class Members:
         return self._named_members("_sub_layers", "", include_sublayers=False, remove_duplicate=True)
 
     def children(self) -> Iterator[Any]:
+        """`named_children` without the names."""
         return (layer for _, layer in self.named_children())
 
     def named_sublayers(
@@ -145,12 +150,15 @@ class Members:
                 yield from layer.named_sublayers(_join(prefix, name), True, seen, remove_duplicate)
 
     def sublayers(self, include_self: bool = False) -> list[Any]:
+        """`named_sublayers` without the names."""
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
     def named_modules(self, memo: set[Any] | None = None, prefix: str = "", remove_duplicate: bool = True) -> _Named:
+        """`named_sublayers`, with this layer first."""
         return self.named_sublayers(prefix, True, memo, remove_duplicate)
 
     def modules(self) -> Iterator[Any]:
+        """This layer and all below it."""
         return (layer for _, layer in self.named_modules())
 
     def _named_members(self, table: str, prefix: str, include_sublayers: bool, remove_duplicate: bool) -> _Named:
@@ -166,18 +174,22 @@ class Members:
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> _Named:
+        """Each parameter, with its path from this layer."""
         return self._named_members("_parameters", prefix, include_sublayers, remove_duplicate)
 
     @aliases(recurse="include_sublayers")
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
+        """`named_parameters` without the names."""
         return [parameter for _, parameter in self.named_parameters(include_sublayers=include_sublayers)]
 
     @aliases(recurse="include_sublayers")
     def named_buffers(self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True) -> _Named:
+        """Each buffer, with its path from this layer."""
         return self._named_members("_buffers", prefix, include_sublayers, remove_duplicate)
 
     @aliases(recurse="include_sublayers")
     def buffers(self, include_sublayers: bool = True) -> list[Any]:
+        """`named_buffers` without the names."""
         return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]
 
     def get_sublayer(self, target: str) -> Any:

@@ -14,6 +14,7 @@ from piragua.nn.layer.common import Dropout, Linear
 from piragua.nn.layer.container import LayerList
 from piragua.nn.layer.layers import Layer
 from piragua.nn.layer.norm import LayerNorm
+from piragua.tensor._arguments import size_of
 
 __all__ = [
     "MultiHeadAttention",
@@ -92,7 +93,9 @@ class MultiHeadAttention(Layer):
         self.out_proj = Linear(embed_dim, embed_dim, weight_attr, bias_attr)
 
     def _split_heads(self, x: Any) -> Any:
-        return tensor.transpose(tensor.reshape(x, [0, 0, self.num_heads, self.head_dim]), [0, 2, 1, 3])
+        # A 0 for "copy" would be taken as it stands in an empty batch.
+        heads = tensor.reshape(x, [size_of(x, 0), size_of(x, 1), self.num_heads, self.head_dim])
+        return tensor.transpose(heads, [0, 2, 1, 3])
 
     def compute_kv(self, key: Any, value: Any) -> tuple[Any, Any]:
         """The projected keys and values, split into heads."""

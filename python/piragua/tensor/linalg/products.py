@@ -135,6 +135,8 @@ def _paired_axes(axes: Any, rank: int) -> list[tuple[int, int]]:
     if isinstance(axes, numbers.Integral):
         if int(axes) < 0:
             raise AssertionError(f"tensordot: the number of axes must not be negative, but it is {axes}")
+        if int(axes) > rank:
+            raise IndexError(f"tensordot: {axes} axes cannot be summed over in a tensor that has {rank}")
         return [(rank - int(axes) + i, i) for i in range(int(axes))]
     given = _as_list(axes)
     if not given or isinstance(given[0], numbers.Integral):

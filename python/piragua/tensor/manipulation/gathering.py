@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from piragua import _C_ops, _core
 from piragua._keywords import aliases
 from piragua._typing import ShapeLike, Tensor
-from piragua.tensor._arguments import deliver
+from piragua.tensor._arguments import deliver, size_of
 from piragua.tensor._calling_forms import or_with_axis_second
 from piragua.tensor.manipulation._checks import checked_axis
 
@@ -36,7 +36,12 @@ def strided_slice(
 
 def narrow(input: Tensor, dim: int, start: int | _core.Tensor, length: int) -> Tensor:
     """A view of `length` positions along one axis."""
-    size = input.shape[checked_axis(input, dim, IndexError if input.ndim > 0 else AssertionError)]
+    axis = checked_axis(input, dim, IndexError if input.ndim > 0 else AssertionError)
+    size = size_of(input, axis)
+    if isinstance(size, _core.Value) and length >= 0:
+        # Unlike a slice, this checks its bounds when the program runs.
+        offsets = [0] * axis + [start + size if start < 0 else start] + [0] * (input.ndim - axis - 1)
+        return _C_ops.crop(input, [length if each == axis else -1 for each in range(input.ndim)], offsets)
     first = int(start) + (size if start < 0 else 0)
     if not 0 <= first <= first + length <= size:
         raise AssertionError(f"narrow: {length} positions from {int(start)} do not lie in an axis of size {size}")
