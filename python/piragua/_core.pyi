@@ -239,6 +239,36 @@ class Program:
     ) -> list[Value]:
         """`trace` is called for the true side and the false one, and then `results` says what each of them gives."""
 
+def set_tracing(program: Program | None, hook: Callable[[str, list[Any]], Any] | None) -> tuple[Any, Any]:
+    """This thread's ops go to `hook`, and its own to `program`. The caller keeps both alive. Returns the last pair."""
+
+def parameters_of(op: str) -> list[tuple[str, str]]:
+    """Each name with its kind: "tensor", "updated", "scalar", "sizes" or "fixed"."""
+
+def is_view_op(op: str) -> bool: ...
+def forget_size(value: Value, axis: int) -> None: ...
+def set_needs_gradient(value: Value) -> None:
+    """Unlike `stop_gradient = False`, it leaves the value cut off from its operands if it was."""
+
+def emit_failure(program: Program, problem: str) -> None: ...
+def gradient_state(tensor: Tensor) -> int:
+    """1 for no gradient, 2 for one that a trace has cleared, and 4 for any other."""
+
+def has_history_or_hooks(tensor: Tensor) -> bool: ...
+
+class Guards:
+    """It borrows the objects in its arguments."""
+
+    def __init__(self, slots: list[Any], entries: list[Any], missing: Any) -> None: ...
+    def match(self, arguments: list[Tensor]) -> list[Tensor] | None: ...
+
+class TracedFunction:
+    def __init__(
+        self, program: Program, outputs: list[Value], updated: list[Value], gradients: list[Any], is_differentiable: bool
+    ) -> None: ...
+    def run(self, slots: list[Tensor]) -> list[Tensor] | None:
+        """None, with nothing done, if a tensor that it writes overlaps another."""
+
 def set_building(program: Program | None) -> None:
     """Chooses the program that ops are appended to, for the whole process; None is eager mode."""
 

@@ -24,17 +24,6 @@ std::set<Position> positions_of(const Tensors& tensors) {
   return positions;
 }
 
-class GradientMode {
- public:
-  explicit GradientMode(bool records) { set_grad_enabled(records); }
-  GradientMode(const GradientMode&) = delete;
-  GradientMode& operator=(const GradientMode&) = delete;
-  ~GradientMode() { set_grad_enabled(previous_); }
-
- private:
-  bool previous_ = is_grad_enabled();
-};
-
 /// A gradient that the user may change in place without changing any other tensor.
 Tensor with_own_storage(Tensor gradient) {
   Dims order;

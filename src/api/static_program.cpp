@@ -207,6 +207,20 @@ Values StaticProgram::emit(Call call, Location location) {
   return results;
 }
 
+void StaticProgram::emit_failure(const std::string& problem, Location location) {
+  Builder builder(open_block(), symbols_, Builder::Inlining::kNone);
+  builder.location = location;
+  emit_all("prim.fail", {static_cast<int>(ErrorKind::kRuntime), problem});
+  touch();
+}
+
+void StaticProgram::forget_size(Value value, std::size_t axis) {
+  require(axis < value.shape().size(), "a value of rank {} has no axis {}", value.rank(), axis);
+  value.data()->type.shape[axis] = symbols_.add();
+  value.data()->type.contents.reset();
+  touch();
+}
+
 Values StaticProgram::gradients(const Values& targets, Values cotangents, const Values& inputs, const Values& blocked,
                                 Location location) {
   require(targets.size() == cotangents.size(), "there are {} targets but {} gradients for them", targets.size(),
@@ -326,12 +340,16 @@ Values StaticProgram::while_loop(Value condition, const Values& initial, const L
 Values StaticProgram::branch(Value condition, const std::function<void(bool)>& trace,
                              const std::function<Values(bool)>& results, Location location) {
   condition = adopt(condition);
-  const Block& if_true = trace_draft({}, [&](const Block&) { trace(true); });
-  const Block& if_false = trace_draft({}, [&](const Block&) { trace(false); });
-  const auto finished = [&](const Block& draft, bool side) {
+  Block& if_true = trace_draft({}, [&](const Block&) { trace(true); });
+  Block& if_false = trace_draft({}, [&](const Block&) { trace(false); });
+  const auto finished = [&](Block& draft, bool side) {
+    const auto close = [&](Block* /*block*/) { open_.pop_back(); };
+    std::unique_ptr<Block, decltype(close)> reopened(open_.emplace_back(&draft), close);
+    const Values given = results(side);
+    reopened.reset();
     Region region = std::make_unique<Block>(&open_block());
     ValueMap map;
-    finish_region(draft, *region, map, results(side));
+    finish_region(draft, *region, map, given);
     return region;
   };
   Region first = finished(if_true, true);

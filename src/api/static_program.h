@@ -50,6 +50,11 @@ class StaticProgram {
   Values branch(Value condition, const std::function<void(bool side)>& trace,
                 const std::function<Values(bool side)>& results, Location location);
 
+  /// Stops the run if it gets here.
+  void emit_failure(const std::string& problem, Location location);
+  /// Declares one size of a value unknown, for the ops that are added from now on.
+  void forget_size(Value value, std::size_t axis);
+
   Role role = Role::kForward;
 
  private:

@@ -137,7 +137,8 @@ EagerFunction& EagerFunction::backward_for(const std::string& selection) {
   const Values inputs = block.arguments(), results = block.yielded();
   block.erase(*block.back());
   for (const Value result : results) {
-    append_untyped(block, make_call("prim.recall", {result, block.add_argument({})}), 0);
+    const Value saved = block.add_argument({});
+    if (!is_traced_) append_untyped(block, make_call("prim.recall", {result, saved}), 0);
   }
   Values wanted, targets, cotangents;
   for (std::size_t i = 0; i < selection.size(); ++i) {
@@ -153,9 +154,11 @@ EagerFunction& EagerFunction::backward_for(const std::string& selection) {
       append_untyped(block, make_call("grad", {targets, cotangents, wanted, Values()}), wanted.size());
   append_untyped(block, make_call("yield", {gradients}), 0);
 
-  Function::Options options{.is_size = function_.options().is_size,
-                            .results = {wanted.size(), {ResultPolicy::Layout::kView}}};
-  backward = std::make_shared<EagerFunction>(name_, std::move(program), std::move(options), true);
+  Function::Options options{
+      .trusts_declared_sizes = is_traced_,
+      .is_size = function_.options().is_size,
+      .results = {wanted.size(), {is_traced_ ? ResultPolicy::Layout::kAnyOrder : ResultPolicy::Layout::kView}}};
+  backward = std::make_shared<EagerFunction>(name_, std::move(program), std::move(options), true, is_traced_);
   return *backward;
 }
 
@@ -206,9 +209,11 @@ void EagerFunction::save_inputs(Recording& recording, Inputs arrays, const std::
     if (selection[arrays.size() + i] == '1') arguments[count++] = &results[i];
   }
 
-  recording.backward = backward_for(selection).function().bind(arguments.span().first(count));
+  if (!is_traced_) recording.backward = backward_for(selection).function().bind(arguments.span().first(count));
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (!recording.backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) continue;
+    if (!is_traced_ && !recording.backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) {
+      continue;
+    }
     TapeNode::Saved& saved = recording.node->saved[i];
     saved.array = overwrites(i) ? arrays[i]->copy() : *arrays[i];
     if (saved.array.buffer) saved.version = saved.array.buffer.version();
@@ -216,6 +221,17 @@ void EagerFunction::save_inputs(Recording& recording, Inputs arrays, const std::
 }
 
 void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
+  // A run that finds a guess wrong has changed nothing.
+  for (Outcomes outcomes;;) {
+    try {
+      return call_expecting(outcomes, inputs, results);
+    } catch (const Misprediction& wrong) {
+      ensure(outcomes.emplace(wrong.site, wrong.outcome).second, "a guess was wrong twice");
+    }
+  }
+}
+
+void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Tensor> inputs, Tensors& results) {
   const std::vector<ResultPolicy>& policies = function_.options().results;
   const SmallArray<const Array*> arrays(inputs.size());
   std::uint64_t needed = 0;
@@ -226,20 +242,20 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
   // An input that overlaps one which is overwritten is read from a copy.
   std::list<Array> copies;
   for (const ResultPolicy& policy : policies) {
-    for (int i = 0; policy.overwrites >= 0 && i < static_cast<int>(inputs.size()); ++i) {
+    for (int i = 0; !is_traced_ && policy.overwrites >= 0 && i < static_cast<int>(inputs.size()); ++i) {
       if (i != policy.overwrites && may_overlap(arrays[i]->buffer, arrays[policy.overwrites]->buffer)) {
         arrays[i] = &copies.emplace_back(arrays[i]->copy());
       }
     }
   }
-  const std::shared_ptr<const BoundFunction> bound = function_.bind(arrays.span());
+  const std::shared_ptr<const BoundFunction> bound = function_.bind(arrays.span(), outcomes);
   Recording recording;
   if (needed != 0 && records_gradients) recording = record(inputs, *bound, needed);
-  if (recording.node && bound->executable().knows_result_layouts())
-    save_inputs(recording, arrays.span(), bound->result_layouts());
+  const bool saves_first = recording.node && bound->executable().knows_result_layouts();
+  if (saves_first) save_inputs(recording, arrays.span(), bound->result_layouts());
   // Otherwise what backward reads is known only afterwards, when the first contents must still be there.
   std::vector<Array> first_contents;
-  for (std::size_t i = 0; recording.node && !recording.backward && i < inputs.size(); ++i) {
+  for (std::size_t i = 0; recording.node && !saves_first && i < inputs.size(); ++i) {
     first_contents.push_back(overwrites(i) ? arrays[i]->copy() : *arrays[i]);
   }
 
@@ -276,7 +292,7 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
     if (!recording.node) continue;
     TensorData& tensor = updated < 0 ? *results.back() : *inputs[updated];
     TapeNode::Saved& saved = recording.node->saved[inputs.size() + i];
-    if (recording.backward->executable().reads_input(static_cast<int>(inputs.size() + i))) {
+    if (!is_traced_ && recording.backward->executable().reads_input(static_cast<int>(inputs.size() + i))) {
       saved.array = tensor.array;
       saved.version = tensor.array.buffer.version();
     }

@@ -7,11 +7,28 @@
 
 namespace piragua {
 
-/// A function that eager mode can run and differentiate: one op, or the backward pass of another such function.
+class GradientMode {
+ public:
+  explicit GradientMode(bool records) { set_grad_enabled(records); }
+  GradientMode(const GradientMode&) = delete;
+  GradientMode& operator=(const GradientMode&) = delete;
+  ~GradientMode() { set_grad_enabled(previous_); }
+
+ private:
+  bool previous_ = is_grad_enabled();
+};
+
+/// A function that eager mode can run and differentiate: one op, a trace, or the backward pass of such a function.
 class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
  public:
-  EagerFunction(std::string name, Program program, Function::Options options, bool is_backward = false)
-      : name_(std::move(name)), function_(std::move(program), std::move(options)), is_backward_(is_backward) {}
+  /// A trace may hold loops, so what its backward pass reads can depend on the data: it saves all its inputs and no
+  /// result. Its caller sees to it that no input overlaps one that it overwrites.
+  EagerFunction(std::string name, Program program, Function::Options options, bool is_backward = false,
+                bool is_traced = false)
+      : name_(std::move(name)),
+        function_(std::move(program), std::move(options)),
+        is_backward_(is_backward),
+        is_traced_(is_traced) {}
 
   /// Runs it, and records it if gradients are on and an input needs one. Appends the results that update no input.
   void call(std::span<const Tensor> inputs, Tensors& results);
@@ -31,6 +48,7 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
     std::shared_ptr<const BoundFunction> backward;
     std::string selection;
   };
+  void call_expecting(const Outcomes& outcomes, std::span<const Tensor> inputs, Tensors& results);
   /// Makes the node and its edges; none if no gradient can reach an input.
   Recording record(std::span<const Tensor> inputs, const BoundFunction& bound, std::uint64_t needed);
   /// Binds the backward pass, and saves the inputs that it reads.
@@ -39,7 +57,7 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
 
   std::string name_;
   Function function_;
-  bool is_backward_;
+  bool is_backward_, is_traced_;
   std::map<std::string, std::shared_ptr<EagerFunction>> backwards_;
 };
 

@@ -3,6 +3,7 @@
 #include "api/eager.h"
 #include "exec/executable.h"
 #include "python/objects.h"
+#include "python/tracing.h"
 #include "runtime/counters.h"
 #include "runtime/random.h"
 #include "runtime/thread_pool.h"
@@ -132,6 +133,7 @@ NB_MODULE(_core, module) {
   python::bind_program(module);
   python::bind_ops(module);
   python::bind_executor(module);
+  python::bind_tracing(module);
   python::bind_profiler(module);
   python::bind_process_state(module);
 }

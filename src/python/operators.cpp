@@ -3,6 +3,7 @@
 #include "base/small_array.h"
 #include "python/auto_cast.h"
 #include "python/objects.h"
+#include "python/tracing.h"
 
 namespace piragua::python {
 namespace {
@@ -21,7 +22,7 @@ nb::object call_with(const OpDef& op, std::initializer_list<nb::handle> given) {
 
 nb::object call_binary(const OpDef& op, nb::handle a, nb::handle b) {
   const Tensor *x = as_tensor(a), *y = as_tensor(b);
-  if (x && y && op.parameters.size() == 2 && !may_auto_cast()) {
+  if (x && y && op.parameters.size() == 2 && !may_auto_cast() && !may_trace()) {
     static const std::array<Attribute, 2> both = {OperandRange{0, 1}, OperandRange{1, 1}};
     Tensors results;
     run_op(op, std::array{*x, *y}, both, results);

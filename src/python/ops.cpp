@@ -1,10 +1,13 @@
 // The one entry through which Python reaches every op, driven by the op's signature.
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+
 #include "api/eager.h"
 #include "base/small_array.h"
 #include "python/auto_cast.h"
 #include "python/objects.h"
+#include "python/tracing.h"
 
 namespace piragua::python {
 namespace {
@@ -94,10 +97,23 @@ class OpCall {
     return Array::of(*operand.number, operand.is_size ? DType::kInt64 : dtype_beside(*operand.number, last_dtype_));
   }
 
+  /// A Value stands for numbers that are compiled in only if the program knows them already.
+  const Shape& known_contents(const Parameter& parameter, const PyValue& value) const {
+    const std::optional<Shape>& contents = value.value.type().contents;
+    if (!contents || !std::all_of(contents->begin(), contents->end(), [](const Size& n) { return n.is_constant(); })) {
+      fail(ErrorKind::kNotImplemented,
+           "{}: '{}' is compiled in, so its contents must be known when the program is built", op_.name,
+           parameter.name);
+    }
+    return *contents;
+  }
+
   /// A number, or a one-element tensor or array.
   Scalar read_number(const Parameter& parameter, nb::handle object) const {
     if (const Tensor* tensor = as_tensor(object)) {
       if ((*tensor)->array.numel() == 1) return Scalar::load((*tensor)->array.dtype, (*tensor)->array.data());
+    } else if (const PyValue* value = as_value(object)) {
+      if (const Shape& known = known_contents(parameter, *value); known.size() == 1) return Scalar(known[0].constant());
     } else if (const std::optional<Scalar> number = to_scalar(object)) {
       return *number;
     } else if (PyObject_CheckBuffer(object.ptr()) != 0 && nb::hasattr(object, "dtype")) {
@@ -130,6 +146,10 @@ class OpCall {
     }
     Shape sizes;
     for (const nb::handle item : items) {
+      if (const PyValue* value = as_value(item)) {
+        for (const Size& known : known_contents(parameter, *value)) sizes.push_back(known);
+        continue;
+      }
       const Tensor* tensor = as_tensor(item);
       if (!tensor && (PyLong_Check(item.ptr()) || PyObject_CheckBuffer(item.ptr()) == 0)) {
         sizes.emplace_back(read_integer(parameter, item));
@@ -255,6 +275,9 @@ nb::object call_with_casts(const OpDef& op, std::span<PyObject* const> arguments
 }  // namespace
 
 nb::object call_op(const OpDef& op, std::span<PyObject* const> arguments) {
+  if (may_trace()) {
+    if (nb::object traced = call_op_hook(op, arguments); traced.is_valid()) return traced;
+  }
   return may_auto_cast() ? call_with_casts(op, arguments) : OpCall(op, arguments).run();
 }
 

@@ -6,6 +6,7 @@
 #include "ir/text.h"
 #include "ir/verifier.h"
 #include "python/objects.h"
+#include "python/tracing.h"
 
 namespace piragua::python {
 namespace {
@@ -166,7 +167,7 @@ nb::object wrap(nb::handle program, Value value) {
   return object;
 }
 
-nb::handle building() { return building_program; }
+nb::handle building() { return may_trace() && traced_program().is_valid() ? traced_program() : building_program; }
 
 void bind_program(nb::module_& module) {
   bind_value(module);
@@ -201,7 +202,7 @@ void bind_program(nb::module_& module) {
            nb::arg("memory_budget").none())
       .def("branch", branch);
 
-  module.def("building", [] { return building_program ? nb::borrow(building_program) : nb::none(); });
+  module.def("building", [] { return building().is_valid() ? nb::borrow(building()) : nb::none(); });
   module.def(
       "set_building",
       [](nb::handle program) {

@@ -30,7 +30,7 @@ def is_enabled_on_cpu() -> bool:
 
 def is_building_by_hand() -> bool:
     """A traced function must compute what it does in eager mode, so it follows eager mode's rules."""
-    return mode.in_pir_mode()
+    return not mode.follows_eager_rules()
 
 
 def takes_effect() -> bool:

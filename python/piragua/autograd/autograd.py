@@ -8,12 +8,12 @@ from piragua import _C_ops
 from piragua._typing import Tensor
 from piragua.autograd.backward_mode import grad
 from piragua.autograd.ir_backward import gradients
-from piragua.framework.mode import in_dynamic_mode
+from piragua.framework.mode import follows_eager_rules
 
 
 def gradients_or_zeros(ys: Sequence[Any], xs: Sequence[Any], cotangents: Sequence[Any] | None = None) -> list[Tensor]:
     """In either mode, and differentiable in turn."""
-    if in_dynamic_mode():
+    if follows_eager_rules():
         found = grad(ys, xs, cotangents, create_graph=True, allow_unused=True)
     else:
         found = gradients(list(ys), list(xs), cotangents and list(cotangents))

@@ -3,9 +3,19 @@
 from typing import Any
 
 from piragua import _core
-from piragua._core import Tensor
+from piragua._core import Tensor, Value
 from piragua.framework.mode import require_dynamic_mode
+from piragua.framework.tracing import current_trace
 from piragua.utils.nest import as_list
+
+
+def _is_tensor(item: Any) -> bool:
+    return isinstance(item, Tensor) or (isinstance(item, Value) and current_trace() is not None)
+
+
+def _engine() -> Any:
+    """The tape, or what stands for it in a trace."""
+    return _core if (trace := current_trace()) is None else trace.gradients
 
 
 def _tensors(items: Any, argument: str) -> list[Tensor]:
@@ -13,7 +23,7 @@ def _tensors(items: Any, argument: str) -> list[Tensor]:
     if not tensors:
         raise AssertionError(f"{argument} is empty")
     for item in tensors:
-        if not isinstance(item, Tensor):
+        if not _is_tensor(item):
             raise AssertionError(f"{argument} must hold tensors, not {type(item).__name__}")
     return tensors
 
@@ -27,7 +37,7 @@ def _cotangents(items: Any, outputs: list[Tensor], argument: str) -> list[Tensor
     for cotangent, output in zip(cotangents, outputs, strict=True):
         if cotangent is None:
             continue
-        if not isinstance(cotangent, Tensor):
+        if not _is_tensor(cotangent):
             raise AssertionError(f"{argument} must hold tensors or None, not {type(cotangent).__name__}")
         if cotangent.shape != output.shape:
             raise AssertionError(f"{argument} has shape {cotangent.shape} for an output of shape {output.shape}")
@@ -37,7 +47,7 @@ def _cotangents(items: Any, outputs: list[Tensor], argument: str) -> list[Tensor
 def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
     """Adds the gradient of `tensors`, weighted by `grad_tensors` or by ones, to the `grad` of each leaf."""
     outputs = _tensors(tensors, "tensors")
-    _core.backward(outputs, _cotangents(grad_tensors, outputs, "grad_tensors"), bool(retain_graph))
+    _engine().backward(outputs, _cotangents(grad_tensors, outputs, "grad_tensors"), bool(retain_graph))
 
 
 def grad(
@@ -61,7 +71,7 @@ def grad(
     if len(set(map(id, inputs))) != len(inputs):
         raise RuntimeError("inputs holds the same tensor twice")
     blocked = [] if no_grad_vars is None else list(no_grad_vars) if isinstance(no_grad_vars, set) else no_grad_vars
-    gradients = _core.grad(
+    gradients = _engine().grad(
         outputs,
         _cotangents(grad_outputs, outputs, "grad_outputs"),
         inputs,
@@ -73,4 +83,4 @@ def grad(
         if gradient is None and not allow_unused:
             cause = "stops gradients" if inputs[index].stop_gradient else "has no effect on the outputs"
             raise ValueError(f"grad: input {index} {cause}; pass allow_unused=True to get None for it")
-    return gradients
+    return list(gradients)

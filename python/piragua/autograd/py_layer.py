@@ -9,6 +9,7 @@ from piragua.autograd.grad_mode import no_grad
 from piragua.autograd.packing import pack
 from piragua.framework.dtype import COMPLEX_TYPES, FLOAT_TYPES
 from piragua.framework.mode import require_dynamic_mode
+from piragua.framework.tracing import refuse_in_trace
 
 
 def _tensors_in(item: Any) -> list[Tensor]:
@@ -150,6 +151,7 @@ class PyLayer:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Runs `forward`, and records `backward` as its gradient."""
+        refuse_in_trace(f"the backward of {cls.__name__} is Python code")
         require_dynamic_mode("PyLayer.apply")
         groups = [group for group in map(_tensors_in, (*args, *kwargs.values())) if group]
         inputs = [tensor for group in groups for tensor in group]

@@ -8,6 +8,7 @@ from typing import Any
 from piragua import _core
 from piragua._core import Program
 from piragua.device import to_place
+from piragua.framework.tracing import current_trace, refuse_in_trace
 
 _main = Program()
 _startup = Program()
@@ -35,6 +36,7 @@ def use_pir_api() -> bool:
 
 def enable_static() -> None:
     """From now on ops are appended to the default main program."""
+    refuse_in_trace("it switches to static mode")
     _core.set_building(_main)
 
 
@@ -49,8 +51,13 @@ def require_static_mode(function: str) -> None:
         raise AssertionError(f"{function} works in static mode only; call paddle.enable_static() first")
 
 
+def follows_eager_rules() -> bool:
+    """In eager mode, and in a function that `jit.to_static` is tracing."""
+    return in_dynamic_mode() or current_trace() is not None
+
+
 def require_dynamic_mode(function: str) -> None:
-    if not in_dynamic_mode():
+    if not follows_eager_rules():
         raise AssertionError(f"{function} works in eager mode only; call paddle.disable_static() first")
 
 
@@ -92,8 +99,10 @@ def switch_main_program(program: Program) -> Program:
     """Replaces the default main program and returns the old one."""
     global _main
     _require_program(program, "main_program")
+    if program is not _main:
+        refuse_in_trace("it switches to another program")
     previous, _main = _main, program
-    if in_pir_mode():
+    if not follows_eager_rules():
         _core.set_building(program)
     return previous
 
@@ -119,6 +128,7 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
 @contextlib.contextmanager
 def mode_guard(static: bool) -> Iterator[None]:
     """Static or eager mode inside the `with` block."""
+    refuse_in_trace("it switches between eager and static mode")
     was_static = in_pir_mode()
     _core.set_building(_main if static else None)
     try:

@@ -8,6 +8,7 @@ from piragua.device import device_guard
 from piragua.framework.mode import default_main_program, default_startup_program, name_scope, program_guard
 from piragua.static import nn
 from piragua.static.executor import Executor
+from piragua.static.input_spec import InputSpec
 from piragua.static.inputs import create_global_var, data
 from piragua.static.io import load, load_program_state, save, set_program_state
 from piragua.static.moving_average import ExponentialMovingAverage
@@ -18,6 +19,7 @@ from piragua.tensor.indexing import with_item_set as setitem
 __all__ = [
     "Executor",
     "ExponentialMovingAverage",
+    "InputSpec",
     "Program",
     "Scope",
     "Variable",

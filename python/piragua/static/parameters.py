@@ -9,6 +9,7 @@ from piragua.framework.dtype import FLOAT_TYPES
 from piragua.framework.mode import in_dynamic_mode
 from piragua.framework.param_attr import ParamAttr, to_param_attr
 from piragua.framework.parameter import LazyGuard, Parameter, apply_param_attr
+from piragua.framework.tracing import refuse_in_trace
 from piragua.nn import initializer as initializers
 from piragua.static.inputs import find_shared
 from piragua.utils import unique_name
@@ -26,6 +27,7 @@ def make_parameter(
     attr = to_param_attr(attr)
     if attr is None:
         return None
+    refuse_in_trace("it creates a parameter")
     name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
     dtype = _core.default_dtype() if dtype is None else _core.to_dtype(dtype)
     sizes = [operator.index(size) for size in shape]

@@ -7,12 +7,12 @@ from typing import Any
 from piragua import tensor
 from piragua._core import Tensor
 from piragua.autograd.grad_mode import no_grad
-from piragua.framework.mode import in_dynamic_mode
+from piragua.framework.mode import follows_eager_rules
 from piragua.tensor import linalg
 
 
 def _with_gradients(function: str, parameters: Any) -> list[Any]:
-    if not in_dynamic_mode():
+    if not follows_eager_rules():
         raise RuntimeError(f"{function} works in eager mode only; in a program, give the optimizer a grad_clip")
     return [each for each in ([parameters] if isinstance(parameters, Tensor) else parameters) if each.grad is not None]
 

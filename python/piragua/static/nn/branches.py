@@ -7,6 +7,7 @@ from typing import Any
 
 from piragua import _core, tensor
 from piragua._core import DataType, Program, Tensor, Value
+from piragua.framework.tracing import current_trace, traced, traced_callee, traced_region
 from piragua.utils.nest import assert_same_structure, flatten, pack_sequence_as
 
 Branch = Callable[[], Any]
@@ -20,7 +21,7 @@ def _require_callable(function: Any, what: str) -> None:
 
 
 def _require_predicate(pred: Any, caller: str) -> None:
-    if isinstance(pred, bool) and _core.building() is None:
+    if isinstance(pred, bool) and (_core.building() is None or current_trace()):
         return
     if not isinstance(pred, Tensor if _core.building() is None else Value):
         raise TypeError(f"{caller}: a predicate must be a bool tensor, not {type(pred).__name__}")
@@ -28,13 +29,13 @@ def _require_predicate(pred: Any, caller: str) -> None:
         raise TypeError(f"{caller}: a predicate must be bool, not {pred.dtype}")
 
 
-def _as_values(first: Any, second: Any) -> tuple[Value, Value]:
-    """A Python number becomes a constant like the Value on the other side, or of its own type."""
+def _as_value(first: Any, second: Any, is_first: bool) -> Any:
+    """One side's result. A Python number becomes a constant like the Value on the other side, or of its own type."""
     model = next((side for side in (first, second) if isinstance(side, Value)), None)
     numbers = [side for side in (first, second) if not isinstance(side, Value)]
     if any(type(number) not in _NUMBER_TYPES for number in numbers) or len({type(number) for number in numbers}) > 1:
         raise TypeError(f"cond: one side gives {type(first).__name__} where the other gives {type(second).__name__}")
-    if numbers:
+    if numbers and is_first:
         warnings.warn("cond: a number that depends on the predicate becomes a tensor", stacklevel=2)
 
     def converted(side: Any) -> Any:
@@ -45,7 +46,7 @@ def _as_values(first: Any, second: Any) -> tuple[Value, Value]:
         fits = type(side) is not float or model.is_floating_point() or model.is_complex()
         return tensor.full([1] * model.ndim, side, model.dtype if fits else DataType.FLOAT32)
 
-    return converted(first), converted(second)
+    return converted(first if is_first else second)
 
 
 def _is_settled(first: Any, second: Any) -> bool:
@@ -56,10 +57,10 @@ def _build_branch(program: Program, pred: Value, functions: dict[bool, Branch]) 
     returned: dict[bool, Any] = {}
 
     def trace(side: bool) -> None:
-        returned[side] = functions[side]()
+        returned[side] = traced(traced_callee(functions[side])())
 
     @functools.cache
-    def chosen() -> dict[int, tuple[Value, Value]]:
+    def chosen() -> dict[int, tuple[Any, Any]]:
         """The leaves that depend on the predicate, by position."""
         if (returned[True] is None) != (returned[False] is None):
             raise ValueError("cond: one side returns None and the other does not")
@@ -68,9 +69,9 @@ def _build_branch(program: Program, pred: Value, functions: dict[bool, Branch]) 
         except ValueError as error:
             raise ValueError(f"cond: both sides must return one structure, but {error}") from None
         pairs = zip(flatten(returned[True]), flatten(returned[False]), strict=True)
-        return {index: _as_values(*pair) for index, pair in enumerate(pairs) if not _is_settled(*pair)}
+        return {index: pair for index, pair in enumerate(pairs) if not _is_settled(*pair)}
 
-    results = program.branch(pred, trace, lambda side: [pair[0 if side else 1] for pair in chosen().values()])
+    results = program.branch(pred, trace, lambda side: [_as_value(*pair, side) for pair in chosen().values()])
     replacements = dict(zip(chosen(), results, strict=True))
     leaves = [replacements.get(index, leaf) for index, leaf in enumerate(flatten(returned[True]))]
     return pack_sequence_as(returned[True], leaves)
@@ -88,13 +89,17 @@ def cond(
     A static program traces both, and runs only the one that is chosen. They may use and update outer values, and must
     return the same structure, dtypes and ranks. `return_names` only labels the results in Paddle's messages.
     """
+    pred = traced(pred)
     _require_predicate(pred, "cond")
     functions: dict[bool, Branch] = {}
     for side, function in ((True, true_fn), (False, false_fn)):
         functions[side] = function if function is not None else lambda: None
         _require_callable(functions[side], f"cond: {'true_fn' if side else 'false_fn'}")
     program = _core.building()
-    return functions[bool(pred)]() if program is None else _build_branch(program, pred, functions)
+    if program is None or isinstance(pred, bool):
+        return traced_callee(functions[bool(pred)])()
+    with traced_region("branch"):
+        return _build_branch(program, pred, functions)
 
 
 def _first_that_holds(pairs: list[tuple[Any, Branch]], default: Branch) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from piragua import _core, tensor
 from piragua._core import DataType, Program, Tensor, Value
 from piragua.framework.dtype import COMPLEX_TYPES, FLOAT_TYPES
+from piragua.framework.tracing import traced, traced_callee, traced_region
 from piragua.utils.nest import as_list, assert_same_structure, flatten, pack_sequence_as
 
 
@@ -14,8 +15,8 @@ class _Loop:
     """The user's two functions, called on flat lists of leaves. Each call gets fresh containers."""
 
     def __init__(self, cond: Callable[..., Any], body: Callable[..., Any], structure: Any) -> None:
-        self._cond = cond
-        self._body = body
+        self._cond = traced_callee(cond)
+        self._body = traced_callee(body)
         self._structure = structure
 
     def test(self, leaves: list[Any], kind: type) -> Any:
@@ -37,7 +38,7 @@ class _Loop:
             assert_same_structure(self._structure, results, check_types=False)
         except ValueError as error:
             raise ValueError(f"while_loop: body must return the structure of loop_vars, but {error}") from None
-        return flatten(results)
+        return flatten(traced(results))
 
 
 def _run_loop(loop: _Loop, leaves: list[Any]) -> list[Any]:
@@ -110,8 +111,9 @@ def while_loop(
         raise TypeError(f"while_loop: loop_vars must be a list or a tuple, not {type(loop_vars).__name__}")
     if not loop_vars:
         raise ValueError("while_loop: loop_vars is empty")
-    loop, leaves, program = _Loop(cond, body, loop_vars), flatten(loop_vars), _core.building()
+    loop, leaves, program = _Loop(cond, body, loop_vars), flatten(traced(loop_vars)), _core.building()
     if memory_budget is not None:
         _check_budget(memory_budget, program)
-    results = _run_loop(loop, leaves) if program is None else _build_loop(loop, leaves, program, memory_budget)
+    with traced_region("loop"):
+        results = _run_loop(loop, leaves) if program is None else _build_loop(loop, leaves, program, memory_budget)
     return pack_sequence_as(loop_vars, results)

@@ -1,0 +1,100 @@
+"""Python's built-in functions, on Values."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from piragua._core import Tensor, Value
+from piragua.framework.tracing import current_trace
+from piragua.jit.control import Counted, choose, counted, counted_range, truth
+from piragua.jit.lists import grown_in
+from piragua.jit.values import NUMBER_TYPES, as_number, is_number
+
+
+def _has_tensor(arguments: Any) -> bool:
+    return any(isinstance(each, Tensor | Value) for each in arguments)
+
+
+def _converter(kind: type) -> Callable[..., Any]:
+    def convert(*arguments: Any) -> Any:
+        if len(arguments) != 1 or not _has_tensor(arguments):
+            return kind(*arguments)
+        return as_number(current_trace().read(arguments[0]), NUMBER_TYPES[kind])
+
+    return convert
+
+
+def _len(item: Any) -> Any:
+    sequence = counted(item)
+    if sequence is None or not isinstance(sequence.length, Value):
+        return len(item) if sequence is None else sequence.length
+    return _extreme(max, operator.gt, sequence.length, 0) if sequence is item else sequence.length
+
+
+def _extreme(native: Any, beats: Any, *arguments: Any, **keywords: Any) -> Any:
+    if keywords or len(arguments) < 2 or not _has_tensor(arguments):
+        return native(*arguments, **keywords)
+    return functools.reduce(lambda best, new: choose(truth(beats(new, best)), lambda: new, lambda: best), arguments)
+
+
+def _walked(source: Any) -> Counted | None:
+    """Null for a short or a plain sequence, which Python may as well walk."""
+    sequence = counted(source)
+    return sequence if sequence and (isinstance(sequence.length, Value) or isinstance(source, Counted)) else None
+
+
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    if (sequence := _walked(iterable)) is None:
+        return enumerate(iterable, start)
+    return Counted(sequence.length, lambda position: (position + start, sequence.item_at(position)))
+
+
+def _reversed(source: Any) -> Any:
+    if (sequence := _walked(source) or (counted(source) if isinstance(source, Value) else None)) is None:
+        return reversed(source)
+    return Counted(sequence.length, lambda position: sequence.item_at(sequence.length - 1 - position))
+
+
+def _zip(*sources: Any, strict: bool = False) -> Any:
+    sequences: list[Any] = [counted(source) for source in sources]
+    if strict or None in sequences or not any(map(_walked, sources)):
+        return zip(*sources, strict=strict)
+    lengths = [each.length for each in sequences]
+    length = _extreme(min, operator.lt, *lengths, lengths[0])
+    return Counted(length, lambda position: tuple(each.item_at(position) for each in sequences))
+
+
+def _eager_type(item: Any) -> type:
+    if is_number(item):
+        return next(kind for kind, dtype in NUMBER_TYPES.items() if dtype is item.dtype)
+    return Tensor if isinstance(item, Value) else type(item)
+
+
+def _isinstance(item: Any, kinds: Any) -> bool:
+    if isinstance(item, Value):
+        return issubclass(_eager_type(item), kinds) or (not is_number(item) and isinstance(item, kinds))
+    return isinstance(item, kinds)
+
+
+def _list(*arguments: Any) -> Any:
+    if arguments and (grown := grown_in(arguments[0])):
+        grown.misuse()
+    return list(*arguments)
+
+
+NATIVES: dict[Any, Callable[..., Any]] = {
+    int: _converter(int),
+    float: _converter(float),
+    bool: lambda item=False: truth(item),
+    len: _len,
+    range: lambda *bounds: counted_range(*bounds) if _has_tensor(bounds) else range(*bounds),
+    max: functools.partial(_extreme, max, operator.gt),
+    min: functools.partial(_extreme, min, operator.lt),
+    enumerate: _enumerate,
+    reversed: _reversed,
+    zip: _zip,
+    isinstance: _isinstance,
+    type: lambda *arguments: _eager_type(arguments[0]) if len(arguments) == 1 else type(*arguments),
+    list: _list,
+}
