@@ -32,6 +32,8 @@ class Contender(NamedTuple):
             return False  # Paddle 3.3.1 crashes in oneDNN's matmul_grad and pool2d_grad
         if self.variant == "static.own_cell":
             return workload == "lstm_train"
+        if self.variant == "to_static":
+            return workload.endswith("_train")
         if workload == "scalar_loop" and self.framework in ("piragua", "paddle"):
             return self.variant == "static"  # 100,000 eager trips take seconds
         if workload in workloads.SINGLE_OPS:
@@ -40,7 +42,7 @@ class Contender(NamedTuple):
 
 
 VARIANTS = {
-    "piragua": ["static", "eager", "static.own_cell"],
+    "piragua": ["static", "eager", "to_static", "static.own_cell"],
     "paddle": ["static", "static.onednn", "eager"],  # the oneDNN flag has no effect in eager mode
     "torch": ["eager", "compile"],
     "jax": ["jit", "jit.sync", "eager"],

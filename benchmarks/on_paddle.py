@@ -218,4 +218,5 @@ def prepare(workload: str, variant: str) -> Case:
     if variant.startswith("static"):
         paddle.enable_static()
     params, inputs = workloads.load(workload)
-    return globals()[workload + ("_own_cell" if variant.endswith("own_cell") else "")](params, *inputs)
+    case = globals()[workload + ("_own_cell" if variant.endswith("own_cell") else "")](params, *inputs)
+    return case._replace(step=paddle.jit.to_static(case.step, full_graph=True)) if variant == "to_static" else case

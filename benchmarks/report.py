@@ -5,11 +5,11 @@ from typing import Any
 from benchmarks.race import Entry
 
 Row = dict[str, Any]
-OUR_MODES = ("piragua.static", "piragua.eager")
+OUR_MODES = ("piragua.static", "piragua.eager", "piragua.to_static")
 
 
 def summarise(workload: str, entries: list[Entry]) -> Row | None:
-    """Our better mode against the best peer, if both were timed."""
+    """Our best mode against the best peer, if both were timed."""
     ours = [entry for entry in entries if entry.rounds_us and entry.contender.name in OUR_MODES]
     peers = [entry for entry in entries if entry.rounds_us and not entry.contender.is_ours]
     if not ours or not peers:
