@@ -73,8 +73,9 @@ def decorate(
     excluded = [] if excluded_layers is None else as_list(excluded_layers)
     for model in _all_of(models, nn.Layer, "models"):
         model._convert(_core.to_dtype(dtype), _layers_to_convert(model, dtype, excluded), floats_only=True)
-        for layer in model.sublayers(include_self=True) if saved is not None else ():
-            layer.register_state_dict_hook(functools.partial(_convert_state, saved))
+        if saved is not None:
+            for layer in model.sublayers(include_self=True):
+                layer.register_state_dict_hook(functools.partial(_convert_state, saved))
     for optimizer in updaters:
         optimizer._multi_precision = master_weight is not False
     return decorated

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from piragua.framework.tracing import current_trace
+
 # These tune Paddle's allocator, kernels and messages. They can be set and read back, and change no result.
 _TUNING: dict[str, Any] = {
     "FLAGS_allocator_strategy": "auto_growth",
@@ -41,6 +43,8 @@ _OWN: dict[str, Any] = {
 def _value_of(name: str) -> Any:
     for table in (_OWN, _TUNING, _FIXED):
         if name in table:
+            if (trace := current_trace()) is not None:
+                trace.watcher.watch(table)
             return table[name]
     raise ValueError(f"Piragua has no flag {name!r}")
 
