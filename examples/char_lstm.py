@@ -1,7 +1,7 @@
 """Trains a character-level LSTM on a text, by default this project's licence, and writes more in its manner.
 
-The training step, with its backward pass, clipping and schedule, is one compiled program. So is the sampling loop, which
-stops when the characters that it draws say so.
+The training step, with its backward pass, clipping and schedule, is one compiled program. So is the sampling loop,
+which stops when the characters that it draws say so.
 """
 
 import argparse

@@ -264,7 +264,13 @@ class Guards:
 
 class TracedFunction:
     def __init__(
-        self, program: Program, outputs: list[Value], updated: list[Value], gradients: list[Any], is_differentiable: bool
+        self,
+        program: Program,
+        outputs: list[Value],
+        saved: list[Value],
+        updated: list[Value],
+        gradients: list[Any],
+        is_differentiable: bool,
     ) -> None: ...
     def run(self, slots: list[Tensor]) -> list[Tensor] | None:
         """None, with nothing done, if a tensor that it writes overlaps another."""

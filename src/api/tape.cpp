@@ -136,9 +136,9 @@ EagerFunction& EagerFunction::backward_for(const std::string& selection) {
   Block& block = program.block();
   const Values inputs = block.arguments(), results = block.yielded();
   block.erase(*block.back());
-  for (const Value result : results) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
     const Value saved = block.add_argument({});
-    if (!is_traced_) append_untyped(block, make_call("prim.recall", {result, saved}), 0);
+    if (recalls(i)) append_untyped(block, make_call("prim.recall", {results[i], saved}), 0);
   }
   Values wanted, targets, cotangents;
   for (std::size_t i = 0; i < selection.size(); ++i) {
@@ -155,10 +155,11 @@ EagerFunction& EagerFunction::backward_for(const std::string& selection) {
   append_untyped(block, make_call("yield", {gradients}), 0);
 
   Function::Options options{
-      .trusts_declared_sizes = is_traced_,
+      .trusts_declared_sizes = trace_.has_value(),
       .is_size = function_.options().is_size,
-      .results = {wanted.size(), {is_traced_ ? ResultPolicy::Layout::kAnyOrder : ResultPolicy::Layout::kView}}};
-  backward = std::make_shared<EagerFunction>(name_, std::move(program), std::move(options), true, is_traced_);
+      .results = {wanted.size(), {trace_ ? ResultPolicy::Layout::kAnyOrder : ResultPolicy::Layout::kView}}};
+  backward = std::make_shared<EagerFunction>(name_, std::move(program), std::move(options), true,
+                                             trace_ ? std::optional(Trace{0, 0}) : std::nullopt);
   return *backward;
 }
 
@@ -209,9 +210,9 @@ void EagerFunction::save_inputs(Recording& recording, Inputs arrays, const std::
     if (selection[arrays.size() + i] == '1') arguments[count++] = &results[i];
   }
 
-  if (!is_traced_) recording.backward = backward_for(selection).function().bind(arguments.span().first(count));
+  if (!trace_) recording.backward = backward_for(selection).function().bind(arguments.span().first(count));
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (!is_traced_ && !recording.backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) {
+    if (!trace_ && !recording.backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) {
       continue;
     }
     TapeNode::Saved& saved = recording.node->saved[i];
@@ -242,7 +243,7 @@ void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Ten
   // An input that overlaps one which is overwritten is read from a copy.
   std::list<Array> copies;
   for (const ResultPolicy& policy : policies) {
-    for (int i = 0; !is_traced_ && policy.overwrites >= 0 && i < static_cast<int>(inputs.size()); ++i) {
+    for (int i = 0; !trace_ && policy.overwrites >= 0 && i < static_cast<int>(inputs.size()); ++i) {
       if (i != policy.overwrites && may_overlap(arrays[i]->buffer, arrays[policy.overwrites]->buffer)) {
         arrays[i] = &copies.emplace_back(arrays[i]->copy());
       }
@@ -292,7 +293,7 @@ void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Ten
     if (!recording.node) continue;
     TensorData& tensor = updated < 0 ? *results.back() : *inputs[updated];
     TapeNode::Saved& saved = recording.node->saved[inputs.size() + i];
-    if (!is_traced_ && recording.backward->executable().reads_input(static_cast<int>(inputs.size() + i))) {
+    if (trace_ ? recalls(i) : recording.backward->executable().reads_input(static_cast<int>(inputs.size() + i))) {
       saved.array = tensor.array;
       saved.version = tensor.array.buffer.version();
     }

@@ -21,14 +21,18 @@ class GradientMode {
 /// A function that eager mode can run and differentiate: one op, a trace, or the backward pass of such a function.
 class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
  public:
-  /// A trace may hold loops, so what its backward pass reads can depend on the data: it saves all its inputs and no
-  /// result. Its caller sees to it that no input overlaps one that it overwrites.
+  /// A trace may hold loops, so what its backward pass reads can depend on the data. It saves all its inputs, and the
+  /// results in this range. Its caller sees to it that no input overlaps one that it overwrites.
+  struct Trace {
+    std::size_t first_saved, end_of_saved;
+  };
+
   EagerFunction(std::string name, Program program, Function::Options options, bool is_backward = false,
-                bool is_traced = false)
+                std::optional<Trace> trace = std::nullopt)
       : name_(std::move(name)),
         function_(std::move(program), std::move(options)),
         is_backward_(is_backward),
-        is_traced_(is_traced) {}
+        trace_(trace) {}
 
   /// Runs it, and records it if gradients are on and an input needs one. Appends the results that update no input.
   void call(std::span<const Tensor> inputs, Tensors& results);
@@ -54,10 +58,14 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
   /// Binds the backward pass, and saves the inputs that it reads.
   void save_inputs(Recording& recording, Inputs arrays, const std::vector<Array>& results);
   bool overwrites(std::size_t input) const;
+  bool recalls(std::size_t result) const {
+    return !trace_ || (result >= trace_->first_saved && result < trace_->end_of_saved);
+  }
 
   std::string name_;
   Function function_;
-  bool is_backward_, is_traced_;
+  bool is_backward_;
+  std::optional<Trace> trace_;
   std::map<std::string, std::shared_ptr<EagerFunction>> backwards_;
 };
 

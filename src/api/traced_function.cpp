@@ -39,8 +39,10 @@ bool is_cleared(const Array& gradient) {
 TracedFunction::TracedFunction(const Program& program, Results results, bool is_differentiable)
     : gradients_(std::move(results.gradients)),
       output_count_(results.outputs.size()),
+      saved_count_(results.saved.size()),
       is_differentiable_(is_differentiable) {
   Values fetches = results.outputs;
+  fetches.insert(fetches.end(), results.saved.begin(), results.saved.end());
   Function::Options options{.trusts_declared_sizes = true,
                             .results = {fetches.size(), {ResultPolicy::Layout::kAnyOrder}}};
   for (GradientChange& change : gradients_) {
@@ -67,7 +69,8 @@ TracedFunction::TracedFunction(const Program& program, Results results, bool is_
   }
   takes_random_key_ = functional.takes_random_key;
   function_ = std::make_shared<EagerFunction>("to_static", std::move(functional.program), std::move(options),
-                                              /*is_backward=*/false, /*is_traced=*/true);
+                                              /*is_backward=*/false,
+                                              EagerFunction::Trace{output_count_, output_count_ + saved_count_});
 }
 
 bool TracedFunction::writes_shared_memory(const Tensors& slots) const {
@@ -102,7 +105,7 @@ Tensors TracedFunction::run(const Tensors& slots) const {
     function_->call(inputs, results);
   }
 
-  std::size_t next = output_count_;
+  std::size_t next = output_count_ + saved_count_;
   for (const GradientChange& change : gradients_) {
     using Kind = GradientChange::Kind;
     TensorData& owner = *slots.at(change.slot);

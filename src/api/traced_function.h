@@ -22,6 +22,8 @@ class TracedFunction {
   };
   struct Results {
     Values outputs;
+    /// Kept for the backward pass, which computes everything else again.
+    Values saved;
     /// The inputs whose last contents go back into their tensors.
     Values updated;
     std::vector<GradientChange> gradients;
@@ -43,7 +45,7 @@ class TracedFunction {
 
   std::vector<Input> inputs_;
   std::vector<GradientChange> gradients_;
-  std::size_t output_count_;
+  std::size_t output_count_, saved_count_;
   bool is_differentiable_, takes_random_key_ = false, writes_ = false;
   std::shared_ptr<EagerFunction> function_;
 };

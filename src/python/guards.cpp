@@ -114,8 +114,12 @@ class Guards {
   bool has_contents(const Entry& entry, Bound& bound) const {
     auto next = entry.expected.begin();
     if (!PyDict_Check(entry.holder)) {
-      if (PySequence_Fast_GET_SIZE(entry.holder) != std::ssize(entry.expected)) return false;
-      PyObject** items = PySequence_Fast_ITEMS(entry.holder);
+      if (PyObject_Size(entry.holder) != std::ssize(entry.expected)) return false;
+      if (entry.expected.empty()) return true;
+      const nb::object listed = nb::steal(PySequence_Fast(entry.holder, "a guarded container must be iterable"));
+      if (!listed.is_valid()) throw nb::python_error();
+      if (PySequence_Fast_GET_SIZE(listed.ptr()) != std::ssize(entry.expected)) return false;
+      PyObject** items = PySequence_Fast_ITEMS(listed.ptr());
       return std::all_of(next, entry.expected.end(), [&](const Expected& one) { return agrees(*items++, one, bound); });
     }
     if (2 * PyDict_GET_SIZE(entry.holder) != std::ssize(entry.expected)) return false;

@@ -27,11 +27,12 @@ nb::list parameters_of(const std::string& name) {
   return parameters;
 }
 
-void make_function(TracedFunction* self, const PyProgram& program, const nb::list& outputs, const nb::list& updates,
-                   const nb::list& gradients, bool is_differentiable) {
+void make_function(TracedFunction* self, const PyProgram& program, const nb::list& outputs, const nb::list& saved,
+                   const nb::list& updates, const nb::list& gradients, bool is_differentiable) {
   const auto value_of = [](nb::handle object) { return nb::cast<const PyValue&>(object).value; };
   TracedFunction::Results results;
   for (const nb::handle output : outputs) results.outputs.push_back(value_of(output));
+  for (const nb::handle value : saved) results.saved.push_back(value_of(value));
   for (const nb::handle input : updates) results.updated.push_back(value_of(input));
   for (const nb::handle entry : gradients) {
     using Change = TracedFunction::GradientChange;

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -111,6 +113,35 @@ def long_loop_over_a_list(x):
     return x
 
 
+def built_in_functions(x):
+    terms = []
+    for i in range(math.ceil(math.sqrt(x.abs().sum()))):
+        terms += [x * i]
+    return sum(terms) / len(terms), any(each < 0 for each in x), all(each > -2.5 for each in x)
+
+
+def passes_through_no_grad(x):
+    with paddle.no_grad():
+        y = x * 2 if x.sum() > 0 else x
+    return x * y
+
+
+def kept_from_an_earlier_trip(x):
+    total = 0
+    for i in range(2 + int(x[0] > 0)):
+        if i == 0 or x[i] > 2:
+            kept = x[i]
+        total = total + kept
+    return total
+
+
+def pieces_of_many_sizes(x):
+    pieces = []
+    for i in range(34):
+        pieces.append(x[: 1 + i // 33])
+    return paddle.concat(pieces)
+
+
 def writes_through_views(x):
     y = paddle.zeros([2, 3])
     row, flat = y[1], y.reshape([6])
@@ -135,6 +166,10 @@ def writes_through_views(x):
         calls_and_closures,
         returns_from_inner_loop,
         growing_tensor,
+        built_in_functions,
+        passes_through_no_grad,
+        kept_from_an_earlier_trip,
+        pieces_of_many_sizes,
         long_loop,
         long_loop_over_a_list,
         lambda x: x * 2 if x.sum() > 0 else x - 1,
@@ -196,6 +231,18 @@ def test_a_raise_and_an_assert_depend_on_the_data():
     with pytest.raises(AssertionError, match="too large"):
         checked(tensor([11.0]), counter)
     assert (float(counter), checked.trace_count) == (3, 1)
+
+
+def test_a_handler_does_not_catch_for_a_side_that_is_not_taken():
+    @paddle.jit.to_static
+    def function(x):
+        try:
+            return x * {}["absent"] if x > 0 else x
+        except KeyError:
+            return x * 10
+
+    with pytest.warns(UserWarning, match="KeyError"):
+        assert [float(function(tensor(x))) for x in (-1, 1)] == [-1, 10]
 
 
 def test_sublayers_hooks_and_super_are_rewritten():

@@ -1,6 +1,7 @@
 """A stale trace is never reused, and what cannot be captured runs eagerly."""
 
 import copy
+import functools
 import gc
 import importlib.util
 import inspect
@@ -91,6 +92,24 @@ def test_closure_cells_and_python_arguments_are_followed():
     assert (float(function(x, {"factor": 2})), function.trace_count) == (8, 2)
     assert float(function(x, {"factor": 3})) == 9
     assert float(function(np.array([2.0], np.float32), how={"factor": tensor([2.0])})) == 10
+
+
+def test_special_methods_and_cached_functions_are_followed(monkeypatch):
+    class Box:
+        def __getitem__(self, x):
+            return x * SCALE
+
+    ones = functools.cache(lambda count: paddle.ones([count]))
+    compiled = to_static(lambda x: Box()[x] + ones(1))
+    assert float(compiled(tensor([1]))) == 3
+    monkeypatch.setitem(globals(), "SCALE", 5.0)
+    assert (float(compiled(tensor([1]))), float(ones(1))) == (6, 1)
+
+
+def test_a_stream_of_data_is_not_frozen_into_a_trace():
+    compiled, numbers = to_static(lambda x, stream: x + next(stream)), iter(range(5))
+    with pytest.warns(UserWarning, match="something else each time"):
+        assert_same([compiled(np.zeros((), np.float32), numbers) for _ in range(2)], [tensor(0), tensor(1)])
 
 
 def test_assignments_and_prints_happen_on_every_call(capsys, monkeypatch):

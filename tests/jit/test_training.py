@@ -32,6 +32,28 @@ def test_several_calls_before_one_backward():
     assert_same(compiled.buffers() + compiled.parameters(), eager.buffers() + eager.parameters())
 
 
+def test_backward_does_not_repeat_the_products_and_differentiates_again():
+    def function(x, w):
+        for _ in range(3):
+            x = paddle.tanh(x @ w)
+        return x.sum()
+
+    def derivatives(function):
+        x, w = (tensor(np.arange(4).reshape(2, 2) / divisor, stop_gradient=False) for divisor in (3, -5))
+        (first,) = paddle.grad(function(x, w), w, create_graph=True)
+        return first, paddle.grad((first**2).sum(), [x, w])
+
+    def launches_of_backward(function):
+        loss = function(tensor(np.ones((8, 8)), stop_gradient=False), tensor(np.eye(8)))
+        before = _core.counters()["kernels_launched"]
+        loss.backward()
+        return _core.counters()["kernels_launched"] - before
+
+    compiled = to_static(function, full_graph=True)
+    assert_same(derivatives(compiled), derivatives(function))
+    assert launches_of_backward(compiled) <= launches_of_backward(function)
+
+
 def test_gradients_of_any_order():
     def power(x):
         y = x
@@ -116,7 +138,7 @@ def train(model, make_optimizer, wrap, steps=6):
 
 @pytest.mark.parametrize("name", ["AdamW", "Momentum", "RMSProp"])
 def test_a_whole_step_is_one_program(name):
-    model, before = network(), None
+    model = network()
     expected, _ = train(copy.deepcopy(model), getattr(paddle.optimizer, name), lambda step: step)
     before = _core.counters()["programs_compiled"]
     found, compiled = train(model, getattr(paddle.optimizer, name), to_static(full_graph=True))

@@ -13,6 +13,7 @@ from piragua.framework.tracing import Uncapturable, refuse
 from piragua.jit import reporting, runtime
 from piragua.jit.overrides import overridden
 from piragua.jit.places import UNSET, Attribute
+from piragua.jit.regions import Escaped
 from piragua.jit.source import is_library_file
 from piragua.jit.structures import Arguments, Builder, Outputs
 from piragua.jit.trace import Trace
@@ -49,6 +50,8 @@ class Capture:
         with overridden(), trace.active():
             try:
                 self._record(trace, function, call, specs, tensors)
+            except Escaped as escaped:
+                self.obstacle = obstacle_from(escaped.__cause__ or escaped, function, trace.conflicts)
             except (Uncapturable, Exception) as error:
                 self.obstacle = obstacle_from(error, function, trace.conflicts)
             finally:
@@ -100,11 +103,12 @@ class Capture:
         )
         if is_differentiable and trace.loses_gradients(self.concrete.outputs):
             refuse("a result needs the gradient of a tensor that the function has changed in place under no_grad")
+        saved = list(trace.costly.values()) if is_differentiable else []
         updated = [slot.value for slot in trace.updated_slots()]
         self._function = _core.TracedFunction(
-            trace.program, self.concrete.outputs, updated, self._gradient_changes, is_differentiable
+            trace.program, self.concrete.outputs, saved, updated, self._gradient_changes, is_differentiable
         )
-        self._rates = [[rate, tensor, 0.0] for rate, tensor in trace.rates.items()]
+        self._rates: list[list[Any]] = [[rate, tensor, 0.0] for rate, tensor in trace.rates.items()]
 
     def _make_guards(self, trace: Trace) -> None:
         def is_replaceable(slot: Any) -> bool:
@@ -152,6 +156,12 @@ class Capture:
         for effect, arguments, keywords in self._effects:
             effect(*arguments(outputs, slots), **keywords(outputs, slots))
         return self._build(outputs, slots)
+
+
+def capture_call(function: Any, call: Any, specs: Any, tensors: list[Tensor]) -> Capture:
+    capture = Capture(function, call, specs, tensors)
+    may_succeed = capture.obstacle is not None and capture.could_unroll
+    return Capture(function, call, specs, tensors, unrolls=True) if may_succeed else capture
 
 
 def definition_of(function: Any) -> tuple[str, int]:

@@ -1,13 +1,16 @@
 """Python's control flow in a rewritten function. It stays Python's own for as long as no tensor decides it."""
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any
 
 from piragua._core import DataType, Tensor, Value
-from piragua.framework.tracing import current_trace, refuse
+from piragua.framework.tracing import current_trace, refuse, traced_callee
 from piragua.jit import regions
 from piragua.jit.lists import grown_in
+from piragua.jit.source import is_users
 from piragua.jit.values import as_number, is_number, sizes_of
 
 # A longer loop of known length is first tried as a loop of the program, which compiles sooner.
@@ -140,6 +143,8 @@ def run_for(source: Any, body: Callable[[Any], None], ended: Callable[[], Any], 
     sequence = None if trace is None else counted(source)
     if sequence is not None and isinstance(sequence.length, Value):
         return _loop_from(0, sequence, body, ended, unread)
+    if isinstance(walk := getattr(type(source), "__iter__", None), FunctionType) and is_users(walk):
+        source = traced_callee(walk)(source)
     for position, item in enumerate(source):
         has_ended = ended()
         if sequence and not trace.unrolls and (isinstance(has_ended, Value) or sequence.length > _MOST_UNROLLED):
@@ -150,7 +155,7 @@ def run_for(source: Any, body: Callable[[Any], None], ended: Callable[[], Any], 
         elif position > _MOST_GUARDED_TRIPS:
             refuse(f"a tensor decides when this loop ends, and it may take more than {_MOST_GUARDED_TRIPS} trips")
         else:
-            regions.branch(trace, has_ended, (_false, lambda item=item: bool(body(item))), roots=(body,))  # type: ignore[misc]
+            regions.branch(trace, has_ended, (lambda: None, functools.partial(body, item)), roots=(body,))
         if ended() is True:
             break
     return None

@@ -102,7 +102,7 @@ class _Lowering:
             return [assign(self._has_jumped, True, node)]
         if isinstance(node, ast.For | ast.While):
             return self._loop(node)
-        if isinstance(node, SCOPES):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             return [node]
         skips_else = isinstance(node, ast.Try) and node.orelse and any(map(_may_jump, node.body))
         for owner in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):

@@ -52,9 +52,15 @@ class Grown:
             item = _C_ops.array_read(self.array, position)
         return marked_as_number(item) if self.holds_numbers else item
 
+    def of_one_shape(self) -> Value:
+        """The array, for an op that joins its elements."""
+        if -1 in self.array.shape and current_trace().could_unroll:
+            refuse("the tensors in a list may differ in shape, so the loop that fills it must be unrolled")
+        return self.array
+
     def stacked(self) -> Any:
         with raw_ops():
-            return _C_ops.array_to_tensor(self.array, 0, True)[0]
+            return _C_ops.array_to_tensor(self.of_one_shape(), 0, True)[0]
 
     def misuse(self, *_: Any) -> NoReturn:
         refuse(

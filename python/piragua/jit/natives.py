@@ -1,15 +1,17 @@
 """Python's built-in functions, on Values."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from piragua._core import Tensor, Value
+from piragua import tensor
+from piragua._core import DataType, Tensor, Value
 from piragua.framework.tracing import current_trace
-from piragua.jit.control import Counted, choose, counted, counted_range, truth
+from piragua.jit.control import Counted, choose, counted, counted_range, negated, truth
 from piragua.jit.lists import grown_in
-from piragua.jit.values import NUMBER_TYPES, as_number, is_number
+from piragua.jit.values import NUMBER_TYPES, as_number, is_number, marked_as_number, raw_ops
 
 
 def _has_tensor(arguments: Any) -> bool:
@@ -39,7 +41,7 @@ def _extreme(native: Any, beats: Any, *arguments: Any, **keywords: Any) -> Any:
 
 
 def _walked(source: Any) -> Counted | None:
-    """Null for a short or a plain sequence, which Python may as well walk."""
+    """None for a sequence of known length, which Python may as well walk."""
     sequence = counted(source)
     return sequence if sequence and (isinstance(sequence.length, Value) or isinstance(source, Counted)) else None
 
@@ -83,6 +85,35 @@ def _list(*arguments: Any) -> Any:
     return list(*arguments)
 
 
+def _sum(items: Any, start: Any = 0) -> Any:
+    if (grown := grown_in(items)) is None:
+        return sum(items, start)
+    total = grown.stacked().sum(0)
+    return start + (marked_as_number(total) if grown.holds_numbers else total)
+
+
+def _any(items: Any, decisive: bool = True) -> Any:
+    """Once a tensor has a say, all later items are evaluated."""
+    found: Any = False
+    for test in map(truth, items):
+        if test is decisive:
+            return decisive
+        if isinstance(test, Value):
+            found = found | (test if decisive else negated(test))
+    return found if decisive else negated(found)
+
+
+def _mathematical(name: str, dtype: DataType) -> Callable[..., Any]:
+    def compute(*arguments: Any) -> Any:
+        if len(arguments) != 1 or not _has_tensor(arguments):
+            return getattr(math, name)(*arguments)
+        number = as_number(current_trace().read(arguments[0]), DataType.FLOAT64)
+        with raw_ops():
+            return as_number(getattr(tensor, name)(number), dtype)
+
+    return compute
+
+
 NATIVES: dict[Any, Callable[..., Any]] = {
     int: _converter(int),
     float: _converter(float),
@@ -97,4 +128,10 @@ NATIVES: dict[Any, Callable[..., Any]] = {
     isinstance: _isinstance,
     type: lambda *arguments: _eager_type(arguments[0]) if len(arguments) == 1 else type(*arguments),
     list: _list,
+    sum: _sum,
+    any: _any,
+    all: lambda items: _any(items, decisive=False),
+    **{getattr(math, name): _mathematical(name, DataType.FLOAT64) for name in ("sqrt", "exp", "log", "sin", "cos")},
+    **{getattr(math, name): _mathematical(name, DataType.INT64) for name in ("floor", "ceil")},
+    **{getattr(math, name): _mathematical(name, DataType.BOOL) for name in ("isnan", "isinf", "isfinite")},
 }

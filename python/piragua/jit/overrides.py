@@ -64,7 +64,7 @@ def _property(kind: type, name: str, read: Any, write: Any = None) -> None:
 
 def _stops_gradient(trace: Trace, self: Any) -> bool:
     value = self if isinstance(self, Value) else trace.slot_of(self).value
-    return eager_stop_gradient.__get__(self) if value is None else notes(value).stops or not needs_gradient(value)  # type: ignore[no-any-return]
+    return eager_stop_gradient.__get__(self) if value is None else notes(value).stops or not needs_gradient(value)
 
 
 def _set_stop_gradient(trace: Trace, self: Any, stops: bool) -> None:

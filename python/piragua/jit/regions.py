@@ -10,6 +10,7 @@ import numpy as np
 
 from piragua import _core
 from piragua._core import DataType, Program, Tensor, Value
+from piragua.autograd.grad_mode import set_grad_enabled
 from piragua.framework.tracing import refuse
 from piragua.jit.lists import Grown, as_grown, grown_in
 from piragua.jit.merging import Conflict, Fixed, Leaf, as_value, filled, holds_arrays, leaves, widened
@@ -20,6 +21,7 @@ from piragua.jit.trace import Trace
 from piragua.jit.values import is_number, notes
 from piragua.jit.watching import ATOMS
 
+RAISES_HERE = "the function raises an exception here"
 _MOST_NESTING = 60
 _MOST_ATTEMPTS = 40
 _CONDITION = Leaf(DataType.BOOL, (), True)
@@ -28,6 +30,10 @@ _OPAQUE = (*ATOMS, Tensor, Value, Program, ModuleType, type, Grown)
 
 class Raised(BaseException):
     """A side of a branch has come to a `raise`."""
+
+
+class Escaped(BaseException):
+    """Carries an exception out of a region, and past the user's handlers."""
 
 
 class _Again(BaseException):
@@ -88,6 +94,7 @@ class _Region:
         # Only the function's own variables are unread, and not those of the same names in a function that it calls.
         self._own = {id(cell) for each in functions for cell in getattr(each, "__closure__", None) or ()}
         self._doubtful = dict(trace.storage.doubtful)
+        self._records = _core.is_grad_enabled()
         self._first_write = len(trace.storage.written)
         self._add(self.outer_places())
         self._add(_local_places(trace, [*functions, *(place.get() for place in trace.written.values())]))
@@ -114,10 +121,14 @@ class _Region:
         """What `body` returns, and what the places hold afterwards."""
         self.trace.regions.append(kind)
         try:
-            result = body()
+            with set_grad_enabled(self._records):
+                result = body()
             if self.outer_places():
                 raise _Again
             return result, [place.get() for place in self.places]
+        except Exception as error:
+            # A handler outside the region would run whichever way the tensors decide.
+            raise Escaped from error
         finally:
             self.trace.regions.pop()
 
@@ -146,7 +157,9 @@ class _Region:
         for _ in range(_MOST_ATTEMPTS):
             growing: dict[int, list[Any]] = {}
             try:
-                return build(growing.__setitem__)
+                # A tensor that passes through unchanged keeps its history, even under no_grad.
+                with set_grad_enabled(True):
+                    return build(growing.__setitem__)
             except _Again:
                 self.trace.storage.doubtful = dict(self._doubtful)
                 found = self.outer_places()
@@ -204,6 +217,8 @@ class _Branch(_Region):
                 raise Conflict("unset or a list of unknown length")
         except Conflict as conflict:
             return self.spoil(place, str(conflict))
+        if (first is UNSET) != (second is UNSET):
+            self.trace.partly_set[place.key] = place
         return form
 
     def _settle(self, states: dict[bool, list[Any]]) -> None:
@@ -234,7 +249,7 @@ class _Branch(_Region):
                 self.require_steady_lists(after, grow)
                 states[side] = [*after, result]
             except Raised:
-                _core.emit_failure(trace.program, "the function raises an exception here")
+                _core.emit_failure(trace.program, RAISES_HERE)
             trace.storage.doubtful.update(earlier)
             if not side:
                 self._settle(states)
@@ -267,8 +282,11 @@ class _Loop(_Region):
 
     def _widen(self, index: int, form: Any, later: Any) -> Any:
         place, is_new = self.places[index], self.before[index] is UNSET
-        if is_new and self.is_unread(place):
+        # Where a trip may leave a variable unset, it keeps what an earlier trip gave it.
+        if is_new and self.is_unread(place) and place.key not in self.trace.partly_set:
             return form
+        if is_new and later is not UNSET:
+            self.trace.partly_set[place.key] = place
         try:
             wider = widened(form, later, is_loop=True)
             if is_new and wider is not form and (holds_arrays(wider) or not isinstance(place, Variable)):

@@ -243,6 +243,8 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         target: Any = node.target
+        if isinstance(target, ast.Name) and isinstance(node.op, ast.Add):
+            return assign(target.id, _runtime("added", node, load(target.id), self.visit(node.value)), node)
         node.target = self.visit_Attribute(target, True) if isinstance(target, ast.Attribute) else self.visit(target)  # type: ignore[assignment]
         node.value = self.visit(node.value)
         return node

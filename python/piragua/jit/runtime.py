@@ -1,9 +1,11 @@
 """What a rewritten function calls in place of Python's own calls, attribute accesses and control flow."""
 
+import collections
 import functools
 import inspect
 import logging
 import math
+import operator
 import os
 import sys
 import warnings
@@ -28,24 +30,39 @@ from piragua.jit.watching import is_users_class, is_users_module
 from piragua.nn.layer._hooks import call_with_hooks
 from piragua.optimizer.lr import LRScheduler
 
-__all__ = ["asserted", "attribute", "both", "callee", "choose", "either", "indexed", "negated", "raising", "run_for"]
+__all__ = [
+    "added",
+    "asserted",
+    "attribute",
+    "both",
+    "callee",
+    "choose",
+    "either",
+    "indexed",
+    "negated",
+    "raising",
+    "run_for",
+]
 __all__ += ["run_if", "run_while", "storing", "truth"]
 
 # Their functions give another answer each time, or act on the world.
-_IMPURE_MODULES = ("random", "_random", "numpy.random", "secrets", "uuid", "time", "datetime", "posix", "io", "_io")
-_IMPURE_MODULES += ("subprocess", "socket", "shutil", "queue", "piragua.framework.io", "piragua.framework.random")
+_IMPURE_MODULES = {"random", "_random", "numpy.random", "secrets", "uuid", "time", "datetime", "queue", "socket"}
+_IMPURE_MODULES |= {"io", "_io", "os", "posix", "pathlib", "genericpath", "shutil", "subprocess"}
+_IMPURE_MODULES |= {"piragua.framework.io", "piragua.framework.random"}
 _OPAQUE_BUILTINS = (input, locals, globals, eval, exec, breakpoint)
 _READERS = {"get", "items", "keys", "values", "copy", "index", "count", "__getitem__", "__len__", "__contains__"}
 _LOG_METHODS = {"debug", "info", "warning", "error", "critical", "log"}
-_CONTAINERS = (list, dict, set, bytearray)
+_CACHED: Any = type(functools.cache(len))
+_CONTAINERS = (list, dict, set, bytearray, collections.deque)
 
 
 def _class_member(kind: type, name: str) -> Any:
     return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), UNSET)
 
 
-def _require_repeatable(item: Any) -> Any:
-    if isinstance(item, Iterator) and current_trace().watcher.is_outside(item):
+def require_repeatable(item: Any) -> Any:
+    is_stream = isinstance(item, Iterator) or type(item).__module__.startswith("piragua.io.")
+    if is_stream and current_trace().watcher.is_outside(item):
         refuse(f"it uses a {type(item).__name__} from outside, which gives something else each time")
     return item
 
@@ -53,6 +70,8 @@ def _require_repeatable(item: Any) -> Any:
 def _attribute_of_value(value: Any, name: str) -> Any:
     if name == "shape":
         return Size.__new__(Size).__iadd__(sizes_of(value))
+    if hasattr(Tensor, name) and not hasattr(Value, name):
+        refuse(f"only an eager tensor has `{name}`")
     if name != "size":
         return getattr(value, name)
     if -1 in value.shape:
@@ -68,6 +87,7 @@ def attribute(owner: Any, name: str) -> Any:
         return getattr(owner, name)
     if isinstance(owner, Value):
         slot = notes(owner).slot
+        trace.storage.require_certain(owner)
         if slot and (name in vars(slot.tensor) or name == "name"):
             refuse(f"it reads `{name}` of a tensor argument, which is no part of the tensor's contents")
         return _attribute_of_value(owner, name)
@@ -91,7 +111,7 @@ def attribute(owner: Any, name: str) -> Any:
         watcher.watch(owner, whole=isinstance(member, functools.cached_property))
     else:
         watcher.read_attribute(owner, name)
-    return _require_repeatable(getattr(owner, name))
+    return require_repeatable(getattr(owner, name))
 
 
 def storing(owner: Any, name: str, is_read_too: bool) -> Any:
@@ -122,6 +142,14 @@ def indexed(container: Any, is_changed: bool) -> Any:
     return container
 
 
+def added(target: Any, addend: Any) -> Any:
+    """`target += addend`."""
+    if (grown := grown_in(target)) is None:
+        return operator.iadd(indexed(target, True) if isinstance(target, list) else target, addend)
+    grown.extend(addend)
+    return target
+
+
 def converted(function: Any) -> Any:
     """The function as a trace calls it, with guards on all that it takes from outside."""
     trace: Trace = current_trace()
@@ -129,12 +157,14 @@ def converted(function: Any) -> Any:
         return function
     result = None if source.is_excluded(function) else source.rewritten(function, sys.modules[__name__])
     for item in trace.watcher.read_scope(function):
-        _require_repeatable(item)
+        require_repeatable(item)
     names = source.names_in(function.__code__)
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     places = [Variable(cell, name, trace.spoiled) for name, cell in cells if name in names.stored_cells]
     for place in (*places, *(Global(function.__globals__, name) for name in names.stored_globals)):
         trace.written.setdefault(place.key, place)
+    if result is None and ("random" in names.attributes or names.read_globals & {"random", "time"}):
+        refuse(f"{function.__name__}() is not rewritten, and may give something else each time")
     return result or functools.partial(_call_unseen, function, True)
 
 
@@ -146,7 +176,7 @@ def _call_unseen(function: Any, is_users: bool, /, *arguments: Any, **keywords: 
         item = given.pop()
         if trace.watcher.is_outside(item) or isinstance(item, FunctionType):
             if not isinstance(item, Tensor | np.ndarray):
-                trace.watcher.watch(_require_repeatable(item), whole=is_users)
+                trace.watcher.watch(require_repeatable(item), whole=is_users)
         elif isinstance(item, MethodType):
             trace.watcher.watch((item.__self__, item.__func__), whole=True) if trace.watcher.is_outside(
                 item.__self__
@@ -154,7 +184,7 @@ def _call_unseen(function: Any, is_users: bool, /, *arguments: Any, **keywords: 
         elif isinstance(item, list | tuple) and len(item) < 64:
             given += [each for each in item if not isinstance(each, list)]
     if function in (tensor.stack, tensor.concat) and arguments and (grown := grown_in(arguments[0])):
-        arguments = (grown.misuse() if grown.holds_numbers else grown.array, *arguments[1:])
+        arguments = (grown.misuse() if grown.holds_numbers else grown.of_one_shape(), *arguments[1:])
     if function is tensor.to_tensor and arguments and (grown := grown_in(arguments[0])):
         return _from_grown(grown, *arguments[1:], **keywords)
     result = function(*arguments, **keywords)
@@ -253,6 +283,11 @@ def callee(function: Any) -> Any:
     if hasattr(type(function), "_is_static_function"):
         trace.watcher.meet(function.dygraph_function)
         return callee(function.dygraph_function)
+    if isinstance(function, _CACHED):
+        # The cache would hand Values to later calls.
+        return callee(function.__wrapped__)
+    if isinstance(function, MethodType) and isinstance(function.__func__, _CACHED):
+        return callee(MethodType(function.__func__.__wrapped__, function.__self__))
     if isinstance(function, functools.partial):
         return functools.partial(callee(function.func), *function.args, **function.keywords)
     owner = function.__self__ if isinstance(function, MethodType | BuiltinFunctionType) else None
@@ -266,6 +301,7 @@ def callee(function: Any) -> Any:
     if source.is_users(plain) or (isinstance(plain, FunctionType) and source.is_users(inspect.unwrap(plain))):
         return converted(plain) if plain is function else MethodType(converted(plain), owner)
     if isinstance(function, type):
+        trace.watcher.watch_class(function)
         is_plain = type(function) is type and function.__new__ is object.__new__  # type: ignore[comparison-overlap]
         if is_plain and source.is_users(_class_member(function, "__init__")):
             return functools.partial(_construct, function)

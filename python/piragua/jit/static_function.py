@@ -11,8 +11,9 @@ from piragua import _core, tensor
 from piragua._core import Program, Tensor, Value
 from piragua.framework.tracing import current_trace
 from piragua.jit import runtime
-from piragua.jit.capture import Capture, ConcreteProgram, Obstacle, definition_of, obstacle_from
-from piragua.jit.structures import key_of
+from piragua.jit.capture import Capture, ConcreteProgram, Obstacle, capture_call, definition_of, obstacle_from
+from piragua.jit.regions import RAISES_HERE
+from piragua.jit.structures import key_of, with_tensors
 from piragua.static.input_spec import InputSpec
 from piragua.utils.nest import map_structure
 
@@ -86,6 +87,8 @@ class StaticFunction:
         try:
             outputs = capture.run(slots)
         except Exception as error:
+            if self._full_graph and RAISES_HERE not in str(error):
+                raise
             failure = obstacle_from(error, self.dygraph_function, {})
         else:
             if outputs is not None:
@@ -93,9 +96,7 @@ class StaticFunction:
             reason = "a tensor that it changes shares its storage with another that it uses"
             return self._run_eagerly(Obstacle(reason, *definition_of(self.dygraph_function)), arguments, keywords)
         # If the fault is the function's own, the eager call raises it from the very line.
-        result = self.dygraph_function(*arguments, **keywords)
-        self._warn(failure)
-        return result
+        return self._call_and_warn(failure, arguments, keywords)
 
     def _trace_and_run(self, key: Any, tensors: list[Tensor], arguments: Any, keywords: Any) -> Any:
         if self._wasted >= _MOST_WASTED and not self._full_graph:
@@ -121,10 +122,7 @@ class StaticFunction:
                 names = list(inspect.signature(self.dygraph_function).parameters)
         spec_tree = specs, dict(zip(names, specs or (), strict=False))
         self.trace_count += 1
-        capture = Capture(self.dygraph_function, (arguments, keywords), spec_tree, tensors)
-        if capture.obstacle is not None and capture.could_unroll:
-            return Capture(self.dygraph_function, (arguments, keywords), spec_tree, tensors, unrolls=True)
-        return capture
+        return capture_call(self.dygraph_function, (arguments, keywords), spec_tree, tensors)
 
     def _describe(self, obstacle: Obstacle) -> str:
         name = getattr(self.dygraph_function, "__qualname__", type(self.dygraph_function).__name__)
@@ -133,7 +131,10 @@ class StaticFunction:
     def _run_eagerly(self, obstacle: Obstacle, arguments: Any, keywords: Any) -> Any:
         if self._full_graph:
             self._raise(obstacle)
-        result = self.dygraph_function(*arguments, **keywords)
+        return self._call_and_warn(obstacle, arguments, keywords)
+
+    def _call_and_warn(self, obstacle: Obstacle, arguments: Any, keywords: Any) -> Any:
+        result = self.dygraph_function(*with_tensors(arguments), **with_tensors(keywords))
         self._warn(obstacle)
         return result
 
@@ -154,17 +155,14 @@ class StaticFunction:
         def sample(spec: Any) -> Any:
             if not isinstance(spec, InputSpec):
                 return spec
-            made = tensor.expand(
-                tensor.zeros([], spec.dtype), [max(size, 0) if size >= 0 else 1 for size in spec.shape]
-            )
+            made = tensor.expand(tensor.zeros([], spec.dtype), [abs(size) for size in spec.shape])
             made.stop_gradient = spec.stop_gradient or not made.is_floating_point()
             return made
 
         arguments, given = map_structure(sample, specs), map_structure(sample, keywords)
-        key_of((arguments, given), tensors := [])
-        capture = Capture(self.dygraph_function, (arguments, given), (specs, keywords), tensors)
-        if capture.obstacle is not None and capture.could_unroll:
-            capture = Capture(self.dygraph_function, (arguments, given), (specs, keywords), tensors, unrolls=True)
+        tensors: list[Tensor] = []
+        key_of((arguments, given), tensors)
+        capture = capture_call(self.dygraph_function, (arguments, given), (specs, keywords), tensors)
         if capture.obstacle is not None:
             self._raise(capture.obstacle)
         return capture.concrete, self

@@ -55,10 +55,13 @@ class Storage:
         self.has_used_lost_history = False
         self._merged: list[Value] = []
 
+    def require_certain(self, value: Value) -> None:
+        if id(value) in self.doubtful:
+            refuse("a tensor is used after it was reshaped in place, or one that may share its storage was changed")
+
     def current(self, value: Value) -> Value:
         """The value itself, or for a view of something that has changed since, a new one."""
-        if id(value) in self.doubtful:
-            refuse("a tensor is used after one that may share its storage was changed in place")
+        self.require_certain(value)
         own = notes(value)
         own.is_read = True
         if own.view is None or own.view.version == notes(root_of(value)).version:
@@ -69,7 +72,7 @@ class Storage:
     def read(self, value: Value) -> Value:
         own, result = notes(value), self.current(value)
         if own.stops:
-            return detached(result)  # type: ignore[no-any-return]
+            return detached(result)
         if own.lost_history and _core.is_grad_enabled():
             if not own.is_leaf:
                 refuse("a tensor with a history is used for gradients after it was changed in place under no_grad")

@@ -15,6 +15,7 @@ from piragua.framework.parameter import Parameter
 from piragua.framework.tracing import refuse
 from piragua.jit.lists import grown_in
 from piragua.jit.places import UNSET
+from piragua.jit.runtime import require_repeatable
 from piragua.jit.trace import Trace
 from piragua.jit.values import is_number, notes
 from piragua.jit.watching import ATOMS
@@ -60,6 +61,15 @@ def key_of(item: Any, tensors: list[Tensor]) -> Any:
     return (id(item.__func__), id(item.__self__)) if isinstance(item, MethodType) else id(item)
 
 
+def with_tensors(item: Any) -> Any:
+    """The arguments as an eager call gets them: a trace has tensors in place of NumPy arrays too."""
+    if isinstance(item, np.ndarray) and _is_operand(item):
+        return _core.from_numpy(item)
+    parts = _parts(item) or {}
+    made = {key: with_tensors(part) for key, part in parts.items()}
+    return item if all(made[key] is parts[key] for key in parts) else _remade(item, made)
+
+
 class Arguments:
     """A call's arguments, with a Value for each tensor."""
 
@@ -71,6 +81,7 @@ class Arguments:
         # Arguments take the first slots.
         for item in self._others:
             trace.watcher.meet(item)
+            require_repeatable(item)
 
     def _traced(self, item: Any, spec: Any, tensors: Iterator[Tensor]) -> Any:
         if _is_operand(item):

@@ -17,6 +17,7 @@ from piragua.jit.values import Slot, is_number, marked_as_number, notes, raw_ops
 from piragua.jit.watching import Watcher
 from piragua.utils.nest import map_structure
 
+_COSTLY_OPS = ("matmul", "linear", "addmm", "bmm", "einsum", "attention", "conv", "depthwise_conv", "deformable_conv")
 # While a trace runs, the method that is on the class guards what it reads.
 eager_numpy: Any = vars(Tensor)["numpy"]
 eager_stop_gradient: Any = vars(Tensor)["stop_gradient"]
@@ -43,11 +44,14 @@ class Trace:
         # "loop" or "branch" for each region that is open.
         self.regions: list[str] = []
         self.spoiled: dict[int, tuple[CellType, str]] = {}
+        self.partly_set: dict[Any, Place] = {}
         self.conflicts: dict[str, str] = {}
         # Calls that are made after each run, as (function, arguments, keywords).
         self.deferred: list[tuple[Any, Any, Any]] = []
         self.rates: dict[Callable[[], float], Tensor] = {}
         self.has_changed_rate = False
+        # What is worth keeping for a backward pass from outside.
+        self.costly: dict[int, Value] = {}
         self._slots_by_id: dict[int, Slot] = {}
         self._hook = self._on_op
 
@@ -162,6 +166,10 @@ class Trace:
             _core.set_grad_enabled(was_enabled)
         if gives_number:
             return marked_as_number(results)
+        if name.startswith(_COSTLY_OPS) and not self.regions and isinstance(results, Value) and needs_gradient(results):
+            # An operand without a gradient may be the end of a frozen network, which backward need not run again.
+            frozen = [each for each in arguments if isinstance(each, Value) and not needs_gradient(each)]
+            self.costly.update({id(each): each for each in (results, *frozen) if not notes(each).slot})
         if not updates:
             base = self.lift(given[0]) if given and isinstance(given[0], Tensor | Value) else None
             self.storage.note_views(name, base, arguments, results)

@@ -69,7 +69,7 @@ class Notes:
 def notes(value: Any) -> Notes:
     if "_trace_notes" not in vars(value):
         value._trace_notes = Notes()
-    return value._trace_notes  # type: ignore[no-any-return]
+    return value._trace_notes
 
 
 def is_number(item: Any) -> bool:

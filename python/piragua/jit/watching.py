@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from piragua._core import Program, Tensor, Value
+from piragua.framework.param_attr import ParamAttr
 from piragua.framework.tracing import refuse
 from piragua.jit.places import TABLES, UNSET, Contents, Place, Variable, table_holding
 from piragua.jit.source import is_library_file, is_rewritten, is_users, names_in
@@ -104,14 +105,10 @@ class Watcher:
         self._outside[id(item)] = item
         if isinstance(item, Tensor):
             self._meet_tensor(item)
-        elif isinstance(item, list | dict):
+        elif isinstance(item, list | dict | set | collections.deque):
             self._copies.append(Contents(item))
             parts = (part for pair in dict.items(item) for part in pair) if isinstance(item, dict) else item
             self._guard(Kind.CONTENTS, item, None, parts)
-        elif isinstance(item, set | collections.deque):
-            self._copies.append(Contents(item))
-            members = list(item)
-            self.tests.append(lambda: list(map(id, item)) == list(map(id, members)))
         elif isinstance(item, np.ndarray):
             self.guard_elements(item, np.asarray)
         elif isinstance(item, Rate) and isinstance(item.source, LRScheduler):
@@ -136,7 +133,7 @@ class Watcher:
             self._guard(Kind.ITEM, table, name, [table[name]])
         elif isinstance(owner, type) or not (hasattr(owner, "__dict__") and hasattr(type(owner), name)):
             value = getattr(owner, name, UNSET)
-            if isinstance(owner, type) or value is getattr(owner, name, UNSET) or isinstance(value, MethodType):
+            if value is getattr(owner, name, UNSET) or isinstance(value, MethodType | BuiltinMethodType):
                 self._guard(Kind.ATTRIBUTE, owner, name, [value])
             else:
                 self.watch(owner, whole=True)
@@ -178,7 +175,7 @@ class Watcher:
                 place.set(value)
 
     def _watch_one(self, item: Any, whole: bool) -> Iterable[Any]:
-        opaque = (*ATOMS, Value, Program, ModuleType, type, logging.Logger)
+        opaque = (*ATOMS, Value, ParamAttr, Program, ModuleType, type, logging.Logger)
         if isinstance(item, opaque) or not self._is_new("watched", id(item), whole):
             return ()
         self.meet(item)
@@ -198,12 +195,25 @@ class Watcher:
         if isinstance(item, Members) and not whole and self._is_only_users(type(item)):
             self._guard(Kind.ITEM, attributes, "training", [attributes.get("training", UNSET)])
             return [attributes[table] for table in TABLES]
+        self.watch_class(type(item), every_member=whole or not isinstance(item, Members))
         if isinstance(item, Optimizer):
             self._late.append(item)
             return self._watch_attributes(item, [name for name in attributes if name not in _OPTIMIZER_STATE])
         if "_static_functions" in attributes:
             return self._watch_attributes(item, [name for name in attributes if name != "_static_functions"])
         return [attributes, *self._fixed_parts(item)]
+
+    def watch_class(self, kind: type, every_member: bool = False) -> None:
+        """Guards what the special methods of a user's class read, or all its members."""
+        for base in filter(is_users_class, kind.__mro__) if self._is_new("class", id(kind), every_member) else ():
+            for name, member in list(vars(base).items()):
+                function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+                if name.startswith("__") and isinstance(function, FunctionType):
+                    if name not in ("__init__", "__call__", "__repr__", "__str__"):
+                        self.watch(function, whole=True)
+                elif every_member and not name.startswith(("__", "_abc_")) and (id(base), name) not in self._written:
+                    self.read_attribute(base, name)
+                    self.watch(function, whole=True)
 
     def _watch_attributes(self, owner: Any, names: Iterable[str]) -> list[Any]:
         attributes = vars(owner)
