@@ -7,11 +7,32 @@
 
 namespace piragua {
 
-/// A function that eager mode can run and differentiate: one op, or the backward pass of another such function.
+class GradientMode {
+ public:
+  explicit GradientMode(bool records) { set_grad_enabled(records); }
+  GradientMode(const GradientMode&) = delete;
+  GradientMode& operator=(const GradientMode&) = delete;
+  ~GradientMode() { set_grad_enabled(previous_); }
+
+ private:
+  bool previous_ = is_grad_enabled();
+};
+
+/// A function that eager mode can run and differentiate: one op, a trace, or the backward pass of such a function.
 class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
  public:
-  EagerFunction(std::string name, Program program, Function::Options options, bool is_backward = false)
-      : name_(std::move(name)), function_(std::move(program), std::move(options)), is_backward_(is_backward) {}
+  /// A trace may hold loops, so what its backward pass reads can depend on the data. It saves all its inputs, and the
+  /// results in this range. Its caller sees to it that no input overlaps one that it overwrites.
+  struct Trace {
+    std::size_t first_saved, end_of_saved;
+  };
+
+  EagerFunction(std::string name, Program program, Function::Options options, bool is_backward = false,
+                std::optional<Trace> trace = std::nullopt)
+      : name_(std::move(name)),
+        function_(std::move(program), std::move(options)),
+        is_backward_(is_backward),
+        trace_(trace) {}
 
   /// Runs it, and records it if gradients are on and an input needs one. Appends the results that update no input.
   void call(std::span<const Tensor> inputs, Tensors& results);
@@ -31,15 +52,20 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
     std::shared_ptr<const BoundFunction> backward;
     std::string selection;
   };
+  void call_expecting(const Outcomes& outcomes, std::span<const Tensor> inputs, Tensors& results);
   /// Makes the node and its edges; none if no gradient can reach an input.
   Recording record(std::span<const Tensor> inputs, const BoundFunction& bound, std::uint64_t needed);
   /// Binds the backward pass, and saves the inputs that it reads.
   void save_inputs(Recording& recording, Inputs arrays, const std::vector<Array>& results);
   bool overwrites(std::size_t input) const;
+  bool recalls(std::size_t result) const {
+    return !trace_ || (result >= trace_->first_saved && result < trace_->end_of_saved);
+  }
 
   std::string name_;
   Function function_;
   bool is_backward_;
+  std::optional<Trace> trace_;
   std::map<std::string, std::shared_ptr<EagerFunction>> backwards_;
 };
 

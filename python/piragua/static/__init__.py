@@ -8,13 +8,18 @@ from piragua.device import device_guard
 from piragua.framework.mode import default_main_program, default_startup_program, name_scope, program_guard
 from piragua.static import nn
 from piragua.static.executor import Executor
+from piragua.static.input_spec import InputSpec
 from piragua.static.inputs import create_global_var, data
+from piragua.static.io import load, load_program_state, save, set_program_state
+from piragua.static.moving_average import ExponentialMovingAverage
 from piragua.static.parameters import create_parameter
 from piragua.static.scope import global_scope, scope_guard
 from piragua.tensor.indexing import with_item_set as setitem
 
 __all__ = [
     "Executor",
+    "ExponentialMovingAverage",
+    "InputSpec",
     "Program",
     "Scope",
     "Variable",
@@ -27,10 +32,14 @@ __all__ = [
     "device_guard",
     "global_scope",
     "gradients",
+    "load",
+    "load_program_state",
     "name_scope",
     "nn",
     "program_guard",
+    "save",
     "scope_guard",
+    "set_program_state",
     "setitem",
 ]
 __getattr__ = missing_name_hook(__name__)
