@@ -194,3 +194,10 @@ def test_elements_grow_under_a_budget(run, budget):
 
     while_loop(lambda i: i < 40, body, [integer(0)], memory_budget=budget)
     assert_allclose(run(*static.gradients(array_read(array, integer(40)).sum(), x), x=[1.0])[0], [41 * 42 / 2])
+
+
+def test_an_array_is_indexed_like_a_list(evaluate):
+    array = create_array("int64")
+    count_to(3, lambda i: array.append(i * 10))
+    array[0] = array[-1] + array[1]
+    assert [each.tolist() for each in evaluate(array[0], array[integer(-2)])] == [[30], [10]]
