@@ -91,6 +91,17 @@ def test_arguments_and_parameters_are_updated_in_place():
     assert_same([view, layer.bias.detach()], [tensor([4.0, 8.0]), tensor([6.0, 12.0])])
 
 
+def test_an_argument_takes_the_history_of_what_is_written_into_it():
+    @to_static(full_graph=True)
+    def fill(out, x):
+        if x.sum() > 0:
+            out[0] = x[0] * x[1]
+
+    out, x = paddle.zeros([2]), tensor([2.0, 3.0], stop_gradient=False)
+    fill(out, x)
+    assert_same([out, *paddle.grad(out, x)], [tensor([6, 0]), tensor([3, 2])])
+
+
 def test_arguments_that_share_storage_run_eagerly():
     @to_static
     def function(a, b):
@@ -187,6 +198,35 @@ def test_a_tensor_may_decide_whether_to_step():
 
     model = paddle.nn.Linear(4, 2)
     assert_same(run(to_static(full_graph=True), copy.deepcopy(model)), run(lambda step: step, model))
+
+
+def test_a_scaled_half_precision_step_skips_an_overflow():
+    def run(wrap, model):
+        optimizer = paddle.optimizer.SGD(0.1, model.parameters(), grad_clip=paddle.nn.ClipGradByGlobalNorm(1.0))
+        scaler = paddle.amp.GradScaler(init_loss_scaling=2.0**17, decr_every_n_nan_or_inf=1)
+
+        @wrap
+        def step(x):
+            with paddle.amp.auto_cast(dtype="float16"):
+                loss = model(x).astype("float32").mean()
+            scaler.scale(loss).backward()
+            scaler.step(optimizer)
+            scaler.update()
+            optimizer.clear_grad()
+            return loss.item()
+
+        losses = [step(paddle.ones([2, 4])) for _ in range(4)]
+        assert getattr(step, "trace_count", 1) == 1
+        return losses
+
+    model = paddle.nn.Linear(4, 2)
+    paddle.set_flags({"FLAGS_enable_cpu_amp": True})
+    try:
+        losses = run(to_static(full_graph=True), copy.deepcopy(model))
+        assert_same(losses, run(lambda step: step, model), tolerance=1e-3)
+    finally:
+        paddle.set_flags({"FLAGS_enable_cpu_amp": False})
+    assert losses[0] == losses[1] > losses[3]
 
 
 def test_a_step_takes_any_batch_size_and_a_failed_one_changes_nothing():

@@ -41,8 +41,14 @@ def traced_callee(function: Any) -> Any:
     return function if this_thread.trace is None else sys.modules["piragua.jit.runtime"].callee(function)
 
 
-def traced_region(kind: str) -> Any:
-    """The context in which `static.nn` builds a loop or a branch."""
+def traced_branch(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`static.nn.cond` in a trace, where it is a conditional expression."""
+    control = sys.modules["piragua.jit.control"]
+    return control.choose(control.truth(condition), traced_callee(if_true), traced_callee(if_false))
+
+
+def traced_loop() -> Any:
+    """The context in which `static.nn` builds a loop."""
     if this_thread.trace is None:
         return contextlib.nullcontext()
-    return sys.modules["piragua.jit.regions"].explicit_region(this_thread.trace, kind)
+    return sys.modules["piragua.jit.regions"].explicit_loop(this_thread.trace)

@@ -86,9 +86,7 @@ class Capture:
         self._effects = [(effect, *map(outputs.builder_for, given)) for effect, *given in effects]  # type: ignore[misc]
         self._gradient_changes = trace.gradients.changes()
         used = [slot for slot in trace.slots if slot.value is not None]
-        self._flags = [
-            (slot.index, not slot.stop_gradient) for slot in used if slot.value.stop_gradient != slot.stop_gradient
-        ]
+        self._flags = [(slot.index, slot.new_stop_gradient) for slot in used if slot.new_stop_gradient is not None]
         self.concrete = ConcreteProgram(
             trace.program,
             [slot.value for slot in used if slot.is_argument],

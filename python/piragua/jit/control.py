@@ -88,7 +88,7 @@ def either(first: Any, second: Callable[[], Any]) -> Any:
 
 def raising() -> None:
     """Where a tensor decides whether it is reached, a `raise` stops the program, and the eager call raises."""
-    if (trace := current_trace()) is not None and trace.regions:
+    if (trace := current_trace()) is not None and trace.depth:
         raise regions.Raised
 
 

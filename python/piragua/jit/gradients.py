@@ -61,7 +61,7 @@ class Gradients:
             with raw_ops(gradients=False):
                 state = _C_ops.full_like(leaf, 0)
             self._zeros[id(state)] = state
-            if not self._trace.regions:
+            if not self._trace.depth:
                 self.states[id(leaf)] = (leaf, state)
         return None if state is Change.REMOVED else state
 
@@ -74,7 +74,7 @@ class Gradients:
 
     def set(self, leaf: Value, state: Any) -> None:
         place = _Gradient(self, leaf)
-        if self._trace.regions:
+        if self._trace.depth:
             self._trace.gradient_places.setdefault(place.key, place)
         place.set(state)
 
@@ -100,7 +100,7 @@ class Gradients:
 
     def _differentiate(self, outputs: Any, cotangents: Any, inputs: list[Value], blocked: Any, records: bool) -> Any:
         trace = self._trace
-        if trace.regions and any(notes(each).version for each in inputs):
+        if trace.depth and any(notes(each).version for each in inputs):
             refuse("inside control flow on tensors, no gradient can be taken for a tensor that was changed in place")
         targets = [trace.read(each) for each in outputs]
         weights = [None if each is None else trace.read(each) for each in cotangents]
@@ -125,7 +125,7 @@ class Gradients:
             slot.is_plain_leaf = not _core.has_history_or_hooks(slot.tensor)
 
     def backward(self, outputs: Any, cotangents: Any, _retain_graph: bool) -> None:
-        if self._trace.regions:
+        if self._trace.depth:
             refuse("backward() cannot stand inside control flow that depends on tensors")
         self.has_run_backward = True
         outputs = [self._trace.lift(each) for each in outputs]
@@ -141,8 +141,10 @@ class Gradients:
 
     def set_stop_gradient(self, value: Value, stops: bool) -> None:
         own = notes(value)
-        if own.slot and self._trace.regions:
+        if own.slot and self._trace.depth:
             refuse("inside control flow on tensors, stop_gradient cannot be set for a tensor from outside")
+        if own.slot:
+            own.slot.new_stop_gradient = stops
         if needs_gradient(value) or stops or value.dtype not in INEXACT:
             own.stops = stops and needs_gradient(value)
             return

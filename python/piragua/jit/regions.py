@@ -16,7 +16,7 @@ from piragua.jit.lists import Grown, as_grown, grown_in
 from piragua.jit.merging import Conflict, Fixed, Leaf, as_value, filled, holds_arrays, leaves, widened
 from piragua.jit.places import SPOILED, UNSET, Contents, Place, Variable
 from piragua.jit.source import is_users
-from piragua.jit.storage import needs_gradient
+from piragua.jit.storage import marked_stop_gradient, needs_gradient
 from piragua.jit.trace import Trace
 from piragua.jit.values import is_number, notes
 from piragua.jit.watching import ATOMS
@@ -79,13 +79,13 @@ def _local_places(trace: Trace, roots: Iterable[Any]) -> Iterator[Place]:
             pending.append(item.__self__ if isinstance(item, MethodType) else getattr(item, "__dict__", None))
 
 
-def title_of(name: str) -> str:
+def _title_of(name: str) -> str:
     return "the returned value" if name == "_jit_result" else name if " " in name else f"`{name}`"
 
 
 class _Region:
     def __init__(self, trace: Trace, functions: Iterable[Any], unread: tuple[str, ...]) -> None:
-        if len(trace.regions) >= _MOST_NESTING:
+        if trace.depth >= _MOST_NESTING:
             refuse(f"control flow on tensors is nested more than {_MOST_NESTING} deep")
         self.trace, self.unread = trace, unread
         self.places: list[Place] = []
@@ -117,9 +117,9 @@ class _Region:
         for place, value in zip(self.places, values, strict=True):
             place.set(value)
 
-    def run(self, kind: str, body: Callable[[], Any]) -> tuple[Any, list[Any]]:
+    def run(self, body: Callable[[], Any]) -> tuple[Any, list[Any]]:
         """What `body` returns, and what the places hold afterwards."""
-        self.trace.regions.append(kind)
+        self.trace.depth += 1
         try:
             with set_grad_enabled(self._records):
                 result = body()
@@ -130,7 +130,7 @@ class _Region:
             # A handler outside the region would run whichever way the tensors decide.
             raise Escaped from error
         finally:
-            self.trace.regions.pop()
+            self.trace.depth -= 1
 
     def require_steady_lists(self, after: list[Any], grow: Callable[[int, list[Any]], None]) -> None:
         """`grow` is told of each list that must become an array."""
@@ -147,7 +147,7 @@ class _Region:
 
     def spoil(self, place: Place, problem: str) -> Fixed:
         """That is no fault, unless the variable is read."""
-        reason = f"{title_of(place.name)} is {problem}, depending on a tensor"
+        reason = f"{_title_of(place.name)} is {problem}, depending on a tensor"
         if not isinstance(place, Variable) or place.key in self.trace.written:
             refuse(reason)
         self.trace.conflicts[place.name] = reason
@@ -182,6 +182,10 @@ class _Region:
 
     def restart_histories(self) -> None:
         for value in self.written_outer_values():
+            own = notes(value)
+            if not (own.has_recorded_write or own.lost_history or own.is_leaf):
+                # The program takes all that a region updates to need a gradient, even under no_grad.
+                marked_stop_gradient.__set__(value, True)
             # Those that were made inside the region are out of reach by now.
             with contextlib.suppress(ValueError):
                 if needs_gradient(value) and not value.is_dense_tensor_array_type():
@@ -245,7 +249,7 @@ class _Branch(_Region):
             self.put(self.before)
             earlier, trace.storage.doubtful = trace.storage.doubtful, dict(doubtful)
             try:
-                result, after = self.run("branch", self._sides[not side])
+                result, after = self.run(self._sides[not side])
                 self.require_steady_lists(after, grow)
                 states[side] = [*after, result]
             except Raised:
@@ -315,7 +319,7 @@ class _Loop(_Region):
             take = iter(arguments).__next__
             self.put([filled(form, take) for form in forms])
             try:
-                goes_on, after = self.run("loop", trip)
+                goes_on, after = self.run(trip)
             except Raised:
                 refuse("a loop that depends on tensors raises an exception on every trip")
             self.require_steady_lists(after, grow)
@@ -339,18 +343,18 @@ def loop(trace: Trace, condition: Any, trip: Callable[[], Any], roots: Iterable[
 
 
 @contextlib.contextmanager
-def explicit_region(trace: Trace, kind: str) -> Iterator[None]:
-    """For `static.nn.cond` and `while_loop`, which carry only what they are given."""
+def explicit_loop(trace: Trace) -> Iterator[None]:
+    """For `static.nn.while_loop`, which carries only what it is given."""
     region = _Region(trace, (), ())
-    trace.regions.append(kind)
+    trace.depth += 1
     try:
         yield
     finally:
-        trace.regions.pop()
+        trace.depth -= 1
     if region.outer_places() or any(
         place.get() is not first
         for place, first in zip(region.places, region.before, strict=True)
         if not isinstance(place, Contents | _Elements)
     ):
-        refuse("an attribute or a gradient is set inside static.nn's control flow")
+        refuse("an attribute or a gradient is set inside static.nn.while_loop")
     region.restart_histories()

@@ -230,7 +230,7 @@ def _getattr(owner: Any, name: str, *default: Any) -> Any:
 
 
 def _next(*arguments: Any) -> Any:
-    if current_trace().regions:
+    if current_trace().depth:
         refuse("next() cannot stand inside control flow that depends on tensors")
     return next(*arguments)
 

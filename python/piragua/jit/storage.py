@@ -10,6 +10,7 @@ from piragua.framework.tracing import refuse
 from piragua.jit.values import View, notes, raw_ops
 
 _RESHAPES = ("reshape", "squeeze", "unsqueeze", "flatten")
+_REINTERPRETATIONS = ("view_dtype", "as_complex", "as_real")
 # The program's own mark. While a trace runs, `Value.stop_gradient` also shows what the user has set.
 marked_stop_gradient: Any = vars(Value)["stop_gradient"]
 
@@ -44,7 +45,7 @@ def _is_view(op: str, arguments: list[Any]) -> bool:
     if op == "index_get":
         return all(index.ndim == 0 and index.dtype is not DataType.BOOL for index in arguments[1])
     # A write to an expanded tensor gives it storage of its own.
-    return _core.is_view_op(op) and op != "expand"
+    return op in _REINTERPRETATIONS or (_core.is_view_op(op) and op != "expand")
 
 
 class Storage:
@@ -100,6 +101,8 @@ class Storage:
                     _C_ops.set_value_(target, contents, starts, ends, others[0], axes, *others[1:])
                 elif op == "index_get":
                     _C_ops.index_set_(target, contents, *rest)
+                elif op in _REINTERPRETATIONS:
+                    refuse("it writes to a view that has another dtype than its base")
                 elif op in _RESHAPES:
                     _C_ops.assign_out_(_C_ops.reshape(contents, _C_ops.shape64(target)), target)
                 else:
@@ -122,6 +125,7 @@ class Storage:
             self.restart_history(contents)
         if own.view is None:
             own.version += 1
+            own.has_recorded_write |= is_recorded
             self.written.append(value)
             self._doubt_others(value)
             return

@@ -41,8 +41,8 @@ class Trace:
         self.written: dict[Any, Place] = {}
         self.gradient_places: dict[Any, Place] = {}
         self.watcher = Watcher(self.slot_of, self.written)
-        # "loop" or "branch" for each region that is open.
-        self.regions: list[str] = []
+        # How many loops and branches of the program are open.
+        self.depth = 0
         self.spoiled: dict[int, tuple[CellType, str]] = {}
         self.partly_set: dict[Any, Place] = {}
         self.conflicts: dict[str, str] = {}
@@ -118,7 +118,7 @@ class Trace:
         return marked_as_number(self.lift(self.rates[rate]))
 
     def defer(self, function: Any, arguments: Any, keywords: Any) -> None:
-        if self.regions:
+        if self.depth:
             refuse(f"{function.__name__}() cannot stand inside control flow that depends on tensors")
 
         def as_now(item: Any) -> Any:
@@ -135,7 +135,7 @@ class Trace:
     def storing(self, owner: Any, name: str) -> None:
         """An attribute of an object from outside is about to be assigned."""
         if (id(owner), name) not in self.written:
-            if self.regions:
+            if self.depth:
                 self.watcher.read_attribute(owner, name)
             self.written[id(owner), name] = Attribute(owner, name)
 
@@ -166,7 +166,7 @@ class Trace:
             _core.set_grad_enabled(was_enabled)
         if gives_number:
             return marked_as_number(results)
-        if name.startswith(_COSTLY_OPS) and not self.regions and isinstance(results, Value) and needs_gradient(results):
+        if name.startswith(_COSTLY_OPS) and not self.depth and isinstance(results, Value) and needs_gradient(results):
             # An operand without a gradient may be the end of a frozen network, which backward need not run again.
             frozen = [each for each in arguments if isinstance(each, Value) and not needs_gradient(each)]
             self.costly.update({id(each): each for each in (results, *frozen) if not notes(each).slot})

@@ -31,6 +31,8 @@ class Slot:
     is_argument: bool = False
     value: Any = None
     gradient: Any = None
+    # What the function has set its `stop_gradient` to.
+    new_stop_gradient: bool | None = None
     is_plain_leaf: bool = False
     # No other tensor may take its place.
     is_fixed: bool = False
@@ -57,6 +59,7 @@ class Notes:
     is_read: bool = False
     has_views: bool = False
     version: int = 0
+    has_recorded_write: bool = False
     # `stop_gradient` was set. Unlike the program's own mark, this leaves earlier uses alone.
     stops: bool = False
     is_leaf: bool = False

@@ -7,7 +7,7 @@ from typing import Any
 
 from piragua import _core, tensor
 from piragua._core import DataType, Program, Tensor, Value
-from piragua.framework.tracing import current_trace, traced, traced_callee, traced_region
+from piragua.framework.tracing import current_trace, traced, traced_branch
 from piragua.utils.nest import assert_same_structure, flatten, pack_sequence_as
 
 Branch = Callable[[], Any]
@@ -57,7 +57,7 @@ def _build_branch(program: Program, pred: Value, functions: dict[bool, Branch]) 
     returned: dict[bool, Any] = {}
 
     def trace(side: bool) -> None:
-        returned[side] = traced(traced_callee(functions[side])())
+        returned[side] = functions[side]()
 
     @functools.cache
     def chosen() -> dict[int, tuple[Any, Any]]:
@@ -96,10 +96,9 @@ def cond(
         functions[side] = function if function is not None else lambda: None
         _require_callable(functions[side], f"cond: {'true_fn' if side else 'false_fn'}")
     program = _core.building()
-    if program is None or isinstance(pred, bool):
-        return traced_callee(functions[bool(pred)])()
-    with traced_region("branch"):
-        return _build_branch(program, pred, functions)
+    if current_trace() is not None:
+        return traced_branch(pred, functions[True], functions[False])
+    return functions[bool(pred)]() if program is None else _build_branch(program, pred, functions)
 
 
 def _first_that_holds(pairs: list[tuple[Any, Branch]], default: Branch) -> Any:

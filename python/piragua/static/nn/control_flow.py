@@ -7,7 +7,7 @@ from typing import Any
 from piragua import _core, tensor
 from piragua._core import DataType, Program, Tensor, Value
 from piragua.framework.dtype import COMPLEX_TYPES, FLOAT_TYPES
-from piragua.framework.tracing import traced, traced_callee, traced_region
+from piragua.framework.tracing import traced, traced_callee, traced_loop
 from piragua.utils.nest import as_list, assert_same_structure, flatten, pack_sequence_as
 
 
@@ -114,6 +114,6 @@ def while_loop(
     loop, leaves, program = _Loop(cond, body, loop_vars), flatten(traced(loop_vars)), _core.building()
     if memory_budget is not None:
         _check_budget(memory_budget, program)
-    with traced_region("loop"):
+    with traced_loop():
         results = _run_loop(loop, leaves) if program is None else _build_loop(loop, leaves, program, memory_budget)
     return pack_sequence_as(loop_vars, results)
