@@ -227,7 +227,7 @@ void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
     try {
       return call_expecting(outcomes, inputs, results);
     } catch (const Misprediction& wrong) {
-      ensure(outcomes.emplace(wrong.site, wrong.outcome).second, "a guess was wrong twice");
+      learn_from(wrong, outcomes);
     }
   }
 }

@@ -133,6 +133,12 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
   return bound_[signature_] = std::move(bound);
 }
 
+void learn_from(const Misprediction& wrong, Outcomes& outcomes) {
+  // This changes how sizes compare, and so which other guesses are made.
+  if (wrong.site == kBroadcastSite && !outcomes.contains(kBroadcastSite)) outcomes.clear();
+  ensure(outcomes.emplace(wrong.site, wrong.outcome).second, "a guess was wrong twice");
+}
+
 Function::Results Function::run(Inputs inputs) {
   // A step that can throw comes before any that overwrites an input, so a run that stops has changed nothing.
   for (Outcomes outcomes;;) {
@@ -142,9 +148,7 @@ Function::Results Function::run(Inputs inputs) {
       bound->run(inputs, results.tensors, results.containers);
       return results;
     } catch (const Misprediction& wrong) {
-      // This changes how sizes compare, and so which other guesses are made.
-      if (wrong.site == kBroadcastSite && !outcomes.contains(kBroadcastSite)) outcomes.clear();
-      ensure(outcomes.emplace(wrong.site, wrong.outcome).second, "a guess was wrong twice");
+      learn_from(wrong, outcomes);
     }
   }
 }

@@ -31,6 +31,9 @@ class BoundFunction {
   mutable Executable::Binding binding_;
 };
 
+/// Updates the outcomes to bind with, after a run has stopped.
+void learn_from(const Misprediction& wrong, Outcomes& outcomes);
+
 /// A pure program, compiled for whatever inputs it meets. Eager ops and static programs both run as one of these.
 class Function {
  public:
