@@ -46,14 +46,14 @@ def batch_norm(
     `in_place` is a hint that is never needed: the compiler reuses memory by itself.
     """
     owner, channels = owner_name("batch_norm", name), channel_count(input, data_layout)
-    affine = _scale_and_shift(owner, input, channels, param_attr, bias_attr)
+    weight, bias = _scale_and_shift(owner, input, channels, param_attr, bias_attr)
     attrs = [
         ParamAttr(given, Constant(first), trainable=False, do_model_average=do_model_average_for_mean_and_var)
         for given, first in ((moving_mean_name, 0.0), (moving_variance_name, 1.0))
     ]
     mean, variance = (make_parameter(owner, [channels], _parameter_dtype(input), attr) for attr in attrs)
     settings = (not is_test, momentum, epsilon, data_layout, use_global_stats or None)
-    return activate(F.batch_norm(input, mean, variance, *affine, *settings), act)
+    return activate(F.batch_norm(input, mean, variance, weight, bias, *settings), act)
 
 
 def group_norm(
