@@ -87,7 +87,7 @@ struct Replayer::Carried {
 
 std::optional<Values> Replayer::try_loop(const Operation& op, const Values& state, int peeled) {
   Builder& builder = Builder::current();
-  const Values initial(state.begin() + 1, state.end());
+  Values initial(state.begin() + 1, state.end());
   Carried carried;
   for (const Value value : initial) carried.types.push_back(value.type().without_contents());
   for (;;) {

@@ -253,7 +253,9 @@ def test_other_threads_stay_eager():
         thread = threading.Thread(target=lambda: seen.append(float((paddle.ones([2]) + 1).sum())))
         thread.start()
         thread.join()
-        assert seen.pop() == 4
+        # pytest rewrites an assert to use its session, all of which the trace would have to guard.
+        if seen.pop() != 4:
+            raise AssertionError("the other thread computed something else")
 
     assert float(to_static(lambda x: elsewhere() or x + 1, full_graph=True)(tensor(1))) == 2
 

@@ -70,7 +70,7 @@ Value require_matrices(Value x, std::string_view name) {
 Value require_square(Value x, std::string_view name) {
   require_matrices(x, name);
   require_equal(x.dim(-2), x.dim(-1), fmt::format("'{}' must have as many rows as columns", name));
-  const Size size = x.dim(x.dim(-2).is_constant() ? -2 : -1);
+  const Size& size = x.dim(x.dim(-2).is_constant() ? -2 : -1);
   return reshape(x, batch_of(x, {size, size}));
 }
 
@@ -81,7 +81,7 @@ Shape batch_of(Value x, std::initializer_list<Size> tail) {
 }
 
 Size shorter_side(Value x) {
-  const Size m = x.dim(-2), n = x.dim(-1);
+  const Size &m = x.dim(-2), &n = x.dim(-1);
   if (is_equal(m, n) || is_less(n, m)) return n;
   return is_less(m, n) ? m : min(m, n);
 }
