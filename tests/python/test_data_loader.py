@@ -127,6 +127,8 @@ def test_other_faults_in_a_worker_arrive():
         list(DataLoader(range(4), num_workers=1, collate_fn=lambda _: threading.Lock()))
     with pytest.raises(ValueError, match=r"same shape, not \[\(0,\), \(1,\)\]"):
         list(DataLoader(Computed(np.zeros), batch_size=2, num_workers=1))
+    with pytest.raises(TypeError, match="is None"):
+        list(DataLoader([1, None], batch_size=2, num_workers=1))
 
 
 @pytest.mark.parametrize(

@@ -106,17 +106,14 @@ class Capture:
         self._function = _core.TracedFunction(
             trace.program, self.concrete.outputs, saved, updated, self._gradient_changes, is_differentiable
         )
+        self._distinct = trace.distinct_slots()
         self._rates: list[list[Any]] = [[rate, tensor, 0.0] for rate, tensor in trace.rates.items()]
 
     def _make_guards(self, trace: Trace) -> None:
-        def is_replaceable(slot: Any) -> bool:
-            """A parameter is known to optimizers by its identity."""
-            return type(slot.tensor) is Tensor and not slot.is_fixed and not slot.is_argument
-
         slots = [
             (
                 None if slot.is_argument else slot.tensor,
-                is_replaceable(slot),
+                not slot.is_argument and not slot.is_irreplaceable,
                 slot.tensor.dtype,
                 slot.shape,
                 slot.stop_gradient,
@@ -128,7 +125,7 @@ class Capture:
         # The guards borrow these.
         self._guarded = slots, trace.watcher.entries, trace.watcher.outside_objects()
         self._guards = _core.Guards(slots, trace.watcher.entries, UNSET)
-        self._tests = trace.watcher.tests
+        self._tests, self._slot_tests = trace.watcher.tests, list(trace.slot_tests.values())
         for slot in trace.slots:
             if slot.is_argument:
                 slot.tensor = None  # type: ignore[assignment]
@@ -136,10 +133,15 @@ class Capture:
     def match(self, tensors: list[Tensor]) -> list[Tensor] | None:
         """The tensors of all slots, if the trace fits a call with these."""
         slots = self._guards.match(tensors)
+        if slots is not None and self._slot_tests and not all(test(slots) for test in self._slot_tests):
+            return None
         return slots if slots is None or not self._tests or all(test() for test in self._tests) else None
 
     def run(self, slots: list[Tensor]) -> list[Tensor] | None:
         """None if tensors that it writes share their storage with others. If it raises, nothing has changed."""
+        for one, another in self._distinct:
+            if slots[one] is slots[another]:
+                return None
         for entry in self._rates:
             if (rate := entry[0]()) != entry[2]:
                 entry[1]._rebind(_core.from_numpy(np.array(rate, np.float64)))

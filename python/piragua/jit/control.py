@@ -138,6 +138,27 @@ def _loop_from(first: int, sequence: Counted, body: Any, ended: Callable[[], Any
     regions.loop(current_trace(), goes_on(), trip, (position, body, ended), unread)
 
 
+class _Collector:
+    """The body of a comprehension's loop. The loop finds what it changes through its attributes."""
+
+    def __init__(self, comprehend: Callable[[Any], Any]) -> None:
+        self.comprehend = comprehend
+        self.items: list[Any] = []
+
+    def __call__(self, item: Any) -> None:
+        made = list(self.comprehend([item]))
+        (grown_in(self.items) or self.items).extend(made)
+
+
+def collected(source: Any, comprehend: Callable[[Any], Any]) -> Any:
+    """A list comprehension or a generator expression, as a function of its first iterable."""
+    sequence = None if current_trace() is None or isinstance(source, range | Tensor) else counted(source)
+    if sequence is None or not isinstance(sequence.length, Value):
+        return comprehend(source)
+    _loop_from(0, sequence, collector := _Collector(comprehend), _false, ())
+    return collector.items
+
+
 def run_for(source: Any, body: Callable[[Any], None], ended: Callable[[], Any], unread: Any) -> None:
     trace = current_trace()
     sequence = None if trace is None else counted(source)

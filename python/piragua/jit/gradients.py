@@ -112,6 +112,7 @@ class Gradients:
     def grad(self, outputs: Any, cotangents: Any, inputs: Any, blocked: Any, _retain: bool, create_graph: bool) -> Any:
         values = [self._trace.lift(each) for each in inputs]
         for slot in filter(None, (notes(each).slot for each in values)):
+            slot.is_differentiated = True
             self._require_plain_leaves(slot)
         return self._differentiate(outputs, cotangents, values, blocked, create_graph)
 

@@ -80,6 +80,14 @@ def grown_in(item: Any) -> Grown | None:
     return item[0] if len(item) == 1 else Grown.misuse(item[0])
 
 
+def walkable(items: Any) -> Any:
+    """For Python's own iteration, which would take the array for the only element."""
+    for item in items if type(items) is list else ():
+        if isinstance(item, Grown):
+            item.misuse()
+    return items
+
+
 def as_grown(elements: list[Any], longer: list[Any]) -> list[Grown]:
     """The elements in an array that suits those of a later state of the list."""
     sample = grown_in(longer) or longer[-1]

@@ -8,10 +8,10 @@ from typing import Any
 
 from piragua import tensor
 from piragua._core import DataType, Tensor, Value
-from piragua.framework.tracing import current_trace
+from piragua.framework.tracing import current_trace, refuse
 from piragua.jit.control import Counted, choose, counted, counted_range, negated, truth
-from piragua.jit.lists import grown_in
-from piragua.jit.values import NUMBER_TYPES, as_number, is_number, marked_as_number, raw_ops
+from piragua.jit.lists import grown_in, walkable
+from piragua.jit.values import NUMBER_TYPES, as_number, is_number, marked_as_number, notes, raw_ops
 
 
 def _has_tensor(arguments: Any) -> bool:
@@ -30,13 +30,13 @@ def _converter(kind: type) -> Callable[..., Any]:
 def _len(item: Any) -> Any:
     sequence = counted(item)
     if sequence is None or not isinstance(sequence.length, Value):
-        return len(item) if sequence is None else sequence.length
+        return len(walkable(item)) if sequence is None else sequence.length
     return _extreme(max, operator.gt, sequence.length, 0) if sequence is item else sequence.length
 
 
 def _extreme(native: Any, beats: Any, *arguments: Any, **keywords: Any) -> Any:
     if keywords or len(arguments) < 2 or not _has_tensor(arguments):
-        return native(*arguments, **keywords)
+        return native(*map(walkable, arguments), **keywords)
     return functools.reduce(lambda best, new: choose(truth(beats(new, best)), lambda: new, lambda: best), arguments)
 
 
@@ -61,7 +61,7 @@ def _reversed(source: Any) -> Any:
 def _zip(*sources: Any, strict: bool = False) -> Any:
     sequences: list[Any] = [counted(source) for source in sources]
     if strict or None in sequences or not any(map(_walked, sources)):
-        return zip(*sources, strict=strict)
+        return zip(*map(walkable, sources), strict=strict)
     lengths = [each.length for each in sequences]
     length = _extreme(min, operator.lt, *lengths, lengths[0])
     return Counted(length, lambda position: tuple(each.item_at(position) for each in sequences))
@@ -80,9 +80,7 @@ def _isinstance(item: Any, kinds: Any) -> bool:
 
 
 def _list(*arguments: Any) -> Any:
-    if arguments and (grown := grown_in(arguments[0])):
-        grown.misuse()
-    return list(*arguments)
+    return list(*map(walkable, arguments))
 
 
 def _sum(items: Any, start: Any = 0) -> Any:
@@ -94,6 +92,9 @@ def _sum(items: Any, start: Any = 0) -> Any:
 
 def _any(items: Any, decisive: bool = True) -> Any:
     """Once a tensor has a say, all later items are evaluated."""
+    if (grown := grown_in(items)) is not None:
+        tests = grown.stacked().astype(DataType.BOOL).reshape([grown.length()])
+        return truth(tests.any() if decisive else tests.all())
     found: Any = False
     for test in map(truth, items):
         if test is decisive:
@@ -114,11 +115,27 @@ def _mathematical(name: str, dtype: DataType) -> Callable[..., Any]:
     return compute
 
 
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if not is_number(number) or ndigits is not None:
+        return round(number, ndigits)
+    below = _mathematical("floor", DataType.INT64)(number)
+    # A tie goes to the even neighbour.
+    return below + ((number - below > 0.5) | ((number - below == 0.5) & (below % 2 == 1)))
+
+
+def _id(item: Any) -> int:
+    if isinstance(item, Value) and notes(item).slot:
+        refuse("id() of a tensor argument differs from call to call")
+    return id(item)
+
+
 NATIVES: dict[Any, Callable[..., Any]] = {
     int: _converter(int),
     float: _converter(float),
     bool: lambda item=False: truth(item),
     len: _len,
+    id: _id,
+    round: _round,
     range: lambda *bounds: counted_range(*bounds) if _has_tensor(bounds) else range(*bounds),
     max: functools.partial(_extreme, max, operator.gt),
     min: functools.partial(_extreme, min, operator.lt),

@@ -136,7 +136,7 @@ def _refuse_storage(_trace: Trace, usual: Any, *_: Any, **_keywords: Any) -> Non
 
 
 @_method([Value], "__bool__", "__int__", "__float__", "__complex__", "__index__", "__array__", "numpy", "tolist")
-@_method([Value], "__format__", "__repr__", "__str__")
+@_method([Value], "__format__", "__repr__", "__str__", "__round__")
 def _refuse_contents(*_: Any, **_keywords: Any) -> None:
     refuse("Python needs the contents of a tensor here")
 

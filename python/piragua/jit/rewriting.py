@@ -163,7 +163,12 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         unchained = self._unchained(node)
-        return self.generic_visit(node) if unchained is node else self.visit(unchained)
+        if unchained is not node:
+            return self.visit(unchained)
+        self.generic_visit(node)
+        if len(node.ops) > 1 or isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+            return node
+        return _runtime("compared", node, type(node.ops[0]).__name__, node.left, node.comparators[0])
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
         if not _can_be_delayed(node):
@@ -179,6 +184,29 @@ class Rewriter(ast.NodeTransformer):
             return self.generic_visit(node)
         sides = (_delayed(self.visit(side)) for side in (node.body, node.orelse))
         return _runtime("choose", node, self._test(node.test), *sides)
+
+    def visit_ListComp(self, node: Any) -> ast.AST:
+        if not _can_be_delayed(node):
+            return self.generic_visit(node)
+        source, node.generators[0].iter = (
+            self.visit(node.generators[0].iter),
+            ast.copy_location(load("_jit_items"), node),
+        )
+        self.generic_visit(node)
+        return _runtime("collected", node, source, ast.Lambda(parameters("_jit_items"), node))
+
+    visit_GeneratorExp = visit_ListComp
+
+    def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = _runtime("walkable", node.iter, node.iter)
+        return node
+
+    def visit_Starred(self, node: ast.Starred) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            node.value = _runtime("walkable", node, node.value)
+        return node
 
     def visit_If(self, node: ast.If) -> Any:
         scope = self._scopes[-1]
@@ -218,6 +246,24 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Raise(self, node: ast.Raise) -> Any:
         return [_statement(_runtime("raising", node)), self.generic_visit(node)]
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, _statement(_runtime("caught", node)))
+        return node
+
+    def visit_Import(self, node: ast.Import) -> Any:
+        return [node, *(_statement(_runtime("imported", node, each.name, None, ())) for each in node.names)]
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> Any:
+        module, names = "." * node.level + (node.module or ""), tuple(each.name for each in node.names)
+        return [node, _statement(_runtime("imported", node, module, load("__package__"), names))]
+
+    def visit_Match(self, node: ast.Match) -> ast.AST:
+        self.generic_visit(node)
+        if any(isinstance(each, ast.MatchClass) for case in node.cases for each in ast.walk(case.pattern)):
+            node.subject = _runtime("matched", node, node.subject)
+        return node
 
     def visit_Assert(self, node: ast.Assert) -> Any:
         if not __debug__ or not _can_be_delayed(node):

@@ -2,12 +2,14 @@
 
 import collections
 import functools
+import importlib.util
 import inspect
 import logging
 import math
 import operator
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
@@ -20,8 +22,21 @@ from piragua._core import Size, Tensor, Value
 from piragua._methods.sizes import ElementCount
 from piragua.framework.tracing import current_trace, refuse
 from piragua.jit import source
-from piragua.jit.control import asserted, both, choose, either, negated, raising, run_for, run_if, run_while, truth
-from piragua.jit.lists import grown_in
+from piragua.jit.comparisons import compared
+from piragua.jit.control import (
+    asserted,
+    both,
+    choose,
+    collected,
+    either,
+    negated,
+    raising,
+    run_for,
+    run_if,
+    run_while,
+    truth,
+)
+from piragua.jit.lists import grown_in, walkable
 from piragua.jit.natives import NATIVES
 from piragua.jit.places import UNSET, Global, Variable, table_holding
 from piragua.jit.trace import Trace
@@ -36,14 +51,19 @@ __all__ = [
     "attribute",
     "both",
     "callee",
+    "caught",
     "choose",
+    "collected",
+    "compared",
     "either",
+    "imported",
     "indexed",
+    "matched",
     "negated",
     "raising",
     "run_for",
 ]
-__all__ += ["run_if", "run_while", "storing", "truth"]
+__all__ += ["run_if", "run_while", "storing", "truth", "walkable"]
 
 # Their functions give another answer each time, or act on the world.
 _IMPURE_MODULES = {"random", "_random", "numpy.random", "secrets", "uuid", "time", "datetime", "queue", "socket"}
@@ -81,6 +101,17 @@ def _attribute_of_value(value: Any, name: str) -> Any:
     return count
 
 
+def _inherited(trace: Trace, proxy: Any, name: str) -> Any:
+    """`super().name`."""
+    bases = proxy.__self_class__.__mro__
+    base = next((each for each in bases[bases.index(proxy.__thisclass__) + 1 :] if name in vars(each)), None)
+    if base is not None and is_users_class(base):
+        trace.watcher.read_attribute(base, name)
+    if base is not None and isinstance(member := vars(base)[name], property):
+        return callee(member.fget)(proxy.__self__)
+    return getattr(proxy, name)
+
+
 def attribute(owner: Any, name: str) -> Any:
     trace = current_trace()
     if trace is None:
@@ -90,7 +121,12 @@ def attribute(owner: Any, name: str) -> Any:
         trace.storage.require_certain(owner)
         if slot and (name in vars(slot.tensor) or name == "name"):
             refuse(f"it reads `{name}` of a tensor argument, which is no part of the tensor's contents")
+        if slot and not hasattr(Value, name):
+            index = slot.index
+            trace.slot_tests[index, name] = lambda slots: name not in vars(slots[index])
         return _attribute_of_value(owner, name)
+    if isinstance(owner, super):
+        return _inherited(trace, owner, name)
     if (grown := grown_in(owner)) is not None:
         return getattr(grown, name) if name in ("append", "extend") else grown.misuse()
     if isinstance(owner, ModuleType) and not is_users_module(owner):
@@ -103,6 +139,11 @@ def attribute(owner: Any, name: str) -> Any:
     if not watcher.is_outside(owner):
         if member is not UNSET and is_users_class(type(owner)) and table_holding(owner, name) is None:
             watcher.read_attribute(type(owner), name)
+    elif name == "__dict__" and not isinstance(owner, type):
+        watcher.watch(vars(owner), whole=True)
+    elif isinstance(owner, Tensor) and (member is UNSET or name in vars(owner)):
+        trace.slot_of(owner).is_fixed = True
+        watcher.read_attribute(owner, name)
     elif isinstance(owner, LRScheduler) and trace.has_changed_rate and name != "step":
         refuse("a scheduler is read after the function has stepped it")
     elif isinstance(owner, (Tensor, *_CONTAINERS, np.ndarray)) and member is not UNSET:
@@ -150,6 +191,39 @@ def added(target: Any, addend: Any) -> Any:
     return target
 
 
+def imported(module: str, package: str | None, names: tuple[str, ...]) -> None:
+    """What a function imports for itself is from outside, as its globals are."""
+    if (trace := current_trace()) is None:
+        return
+    module = importlib.util.resolve_name(module, package)
+    for owner in (sys.modules.get(each) for each in (module.partition(".")[0], module)):
+        trace.watcher.meet(owner)
+    for name in names if module in sys.modules else ():
+        attribute(sys.modules[module], name)
+
+
+def matched(subject: Any) -> Any:
+    """A class pattern reads attributes unseen."""
+    if (trace := current_trace()) is not None:
+        if isinstance(subject, Value):
+            refuse("a class pattern cannot tell a tensor's type")
+        _watch_given(trace, [subject], True)
+    return subject
+
+
+def caught() -> None:
+    """Starts each handler, which must not take what would not have been raised in eager mode."""
+    trace, error = current_trace(), sys.exc_info()[1]
+    if trace is None or error is None:
+        return
+    if not isinstance(error, Exception) and type(error).__module__.startswith("piragua."):
+        raise error
+    is_from_op = any(frame.f_code is Trace._on_op.__code__ for frame, _ in traceback.walk_tb(error.__traceback__))
+    is_about_value = isinstance(error, TypeError) and "Value" in str(error)
+    if is_from_op or is_about_value or (isinstance(error, NameError) and trace.conflicts):
+        refuse(f"it handles a {type(error).__name__} that eager mode might not raise")
+
+
 def converted(function: Any) -> Any:
     """The function as a trace calls it, with guards on all that it takes from outside."""
     trace: Trace = current_trace()
@@ -168,10 +242,7 @@ def converted(function: Any) -> Any:
     return result or functools.partial(_call_unseen, function, True)
 
 
-def _call_unseen(function: Any, is_users: bool, /, *arguments: Any, **keywords: Any) -> Any:
-    """Calls code that is not rewritten."""
-    trace: Trace = current_trace()
-    given = [getattr(function, "__self__", function), *arguments, *keywords.values()]
+def _watch_given(trace: Trace, given: list[Any], is_users: bool) -> None:
     while given:
         item = given.pop()
         if trace.watcher.is_outside(item) or isinstance(item, FunctionType):
@@ -183,6 +254,14 @@ def _call_unseen(function: Any, is_users: bool, /, *arguments: Any, **keywords: 
             ) else None
         elif isinstance(item, list | tuple) and len(item) < 64:
             given += [each for each in item if not isinstance(each, list)]
+
+
+def _call_unseen(function: Any, is_users: bool, /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls code that is not rewritten."""
+    trace: Trace = current_trace()
+    _watch_given(trace, [getattr(function, "__self__", function), *arguments, *keywords.values()], is_users)
+    if getattr(function, "__module__", None) in ("builtins", "itertools", "numpy"):
+        arguments = tuple(map(walkable, arguments))
     if function in (tensor.stack, tensor.concat) and arguments and (grown := grown_in(arguments[0])):
         arguments = (grown.misuse() if grown.holds_numbers else grown.of_one_shape(), *arguments[1:])
     if function is tensor.to_tensor and arguments and (grown := grown_in(arguments[0])):
@@ -248,8 +327,9 @@ _STAND_INS: dict[Any, Callable[..., Any]] = {
     setattr: lambda owner, name, value: setattr(storing(owner, name, False), name, value),
     delattr: lambda owner, name: delattr(storing(owner, name, False), name),
     next: _next,
-    map: lambda function, *sources: map(callee(function), *sources),
+    map: lambda function, *sources: map(callee(function), *map(walkable, sources)),
     super: super,
+    os.getenv: lambda key, default=None: callee(attribute(os, "environ").get)(key, default),
 }
 
 

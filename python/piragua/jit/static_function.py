@@ -93,7 +93,7 @@ class StaticFunction:
         else:
             if outputs is not None:
                 return capture.finish(outputs, slots)
-            reason = "a tensor that it changes shares its storage with another that it uses"
+            reason = "a tensor that it changes or differentiates shares its storage with another that it uses"
             return self._run_eagerly(Obstacle(reason, *definition_of(self.dygraph_function)), arguments, keywords)
         # If the fault is the function's own, the eager call raises it from the very line.
         return self._call_and_warn(failure, arguments, keywords)

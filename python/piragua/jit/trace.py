@@ -35,6 +35,8 @@ class Trace:
         self.unrolls, self.could_unroll = unrolls, False
         self.program = Program()
         self.slots: list[Slot] = []
+        # Guards that take the tensors of all slots.
+        self.slot_tests: dict[Any, Callable[[list[Tensor]], bool]] = {}
         self.storage = Storage()
         self.gradients = Gradients(self)
         # The places outside that were assigned to, and the gradients that were set inside control flow.
@@ -211,6 +213,18 @@ class Trace:
         if not all(slot.is_argument or self.watcher.is_outside(slot.tensor) for slot in updated):
             refuse("a tensor is changed in place, and it cannot be told where that tensor came from")
         return updated
+
+    def distinct_slots(self) -> list[tuple[int, int]]:
+        """The pairs that must not hold one tensor, since a gradient or a flag would reach only one of its Values."""
+        used = [slot for slot in self.slots if slot.value is not None]
+        replaceable = [slot for slot in used if not slot.is_irreplaceable]
+        return [
+            (slot.index, other.index)
+            for slot in used
+            if slot.is_differentiated or slot.new_stop_gradient is not None
+            for other in (replaceable if slot.is_irreplaceable else used)
+            if other is not slot and (other.value.dtype, other.value.ndim) == (slot.value.dtype, slot.value.ndim)
+        ]
 
     def loses_gradients(self, outputs: list[Value]) -> bool:
         return self.storage.has_used_lost_history and any(map(needs_gradient, outputs))

@@ -38,6 +38,13 @@ class Slot:
     is_fixed: bool = False
     # The states, of `_core.gradient_state`, that its gradient may be in.
     gradient_states: int = 7
+    # `paddle.grad` is taken for it.
+    is_differentiated: bool = False
+
+    @property
+    def is_irreplaceable(self) -> bool:
+        """A parameter is known to optimizers by its identity."""
+        return not self.is_argument and (self.is_fixed or type(self.tensor) is not Tensor)
 
 
 @dataclasses.dataclass(eq=False)
@@ -136,7 +143,8 @@ def settle_numbers(op: str, operands: list[Any]) -> bool:
         has_float = any(isinstance(each, float) or getattr(each, "dtype", None) in INEXACT for each in operands)
         are_bools = all(isinstance(each, bool) or getattr(each, "dtype", None) is DataType.BOOL for each in operands)
         whole = DataType.BOOL if are_bools and op in _ON_BOOLS else DataType.INT64
-        common = DataType.FLOAT64 if has_float or op == "divide" else whole
+        divides = op == "divide" or (op == "pow" and isinstance(operands[-1], int) and operands[-1] < 0)
+        common = DataType.FLOAT64 if has_float or divides else whole
     for index, number in enumerate(operands):
         if not is_number(number) or op == "cast":
             continue

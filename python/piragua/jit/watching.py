@@ -6,6 +6,7 @@ import enum
 import functools
 import logging
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -70,6 +71,7 @@ class Watcher:
         self._outside: dict[int, Any] = {}
         self._guarded: set[Any] = set()
         self._copies: list[Contents] = []
+        self._arrays: list[tuple[Any, Any]] = []
         self._late: list[Any] = []
         self._size = 0
 
@@ -111,6 +113,7 @@ class Watcher:
             self._guard(Kind.CONTENTS, item, None, parts)
         elif isinstance(item, np.ndarray):
             self.guard_elements(item, np.asarray)
+            self._arrays.append((item, item.copy()))
         elif isinstance(item, Rate) and isinstance(item.source, LRScheduler):
             self._guard(Kind.ITEM, vars(item), "source", [item.source])
         elif not isinstance(item, type) and any(hasattr(type(item), name) for name in _IMPLICIT_METHODS):
@@ -122,6 +125,8 @@ class Watcher:
     def _fixed_parts(item: Any) -> Iterable[Any]:
         if isinstance(item, MethodType | BuiltinMethodType):
             return item.__self__, getattr(item, "__func__", None)
+        if isinstance(item, weakref.ref):
+            return [item()]
         if isinstance(item, functools.partial):
             return item.func, item.args, item.keywords
         return item if isinstance(item, tuple | frozenset | set | collections.deque) else ()
@@ -249,6 +254,10 @@ class Watcher:
             if list(map(id, parts[0])) != list(map(id, parts[1])):
                 changed = place.name
                 place.undo()
+        while self._arrays:
+            array, before = self._arrays.pop()
+            if array.tobytes() != before.tobytes():
+                changed, array[...] = "a NumPy array", before
         self._written = {}
         for optimizer in self._late:
             self.watch(tuple(self._watch_attributes(optimizer, _OPTIMIZER_STATE)))

@@ -33,6 +33,8 @@ def _stack(arrays: Sequence[Any]) -> Any:
 def default_collate_fn(batch: Sequence[Any]) -> Any:
     """Stacks each field of the samples along a new first axis. Strings stay as they are."""
     first = batch[0]
+    if any(sample is None for sample in batch):
+        raise TypeError("a sample, or a field of one, is None; leave it out, or pass a collate_fn")
     if isinstance(first, str | bytes):
         return batch
     if isinstance(first, np.ndarray):
