@@ -1,5 +1,6 @@
 """Python reads and catches some things without a call or an attribute access that a trace would see."""
 
+import collections
 import dataclasses
 import os
 import sys
@@ -161,3 +162,13 @@ def test_a_list_of_unknown_length_is_not_taken_for_one_element(measure):
     x = paddle.ones([3])
     with pytest.warns(UserWarning, match="runs eagerly"):
         assert to_static(function, [InputSpec([None])])(x) == function(x)
+
+
+def test_formatting_and_the_order_of_an_ordered_dict():
+    options, scales = Options(2.0), collections.OrderedDict(a=2.0, b=3.0)
+    formats = to_static(lambda x: x * len(f"{options}"), full_graph=True)
+    takes_first = to_static(lambda x: x * next(iter(scales.values())), full_graph=True)
+    assert [float(each(tensor([1]))) for each in (formats, takes_first)] == [len("Options(scale=2.0)"), 2]
+    options.scale = 20.0
+    scales.move_to_end("a")
+    assert [float(each(tensor([1]))) for each in (formats, takes_first)] == [len("Options(scale=20.0)"), 3]

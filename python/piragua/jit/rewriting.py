@@ -265,6 +265,12 @@ class Rewriter(ast.NodeTransformer):
             node.subject = _runtime("matched", node, node.subject)
         return node
 
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
+        # Formatting, like matching, reads an object in ways that are not seen.
+        self.generic_visit(node)
+        node.value = _runtime("matched", node, node.value)
+        return node
+
     def visit_Assert(self, node: ast.Assert) -> Any:
         if not __debug__ or not _can_be_delayed(node):
             return self.generic_visit(node)

@@ -61,6 +61,15 @@ def _has_bytes(source: Any, read: Callable[[Any], Any], expected: tuple[Any, byt
     return (array.shape, array.tobytes()) == expected
 
 
+def _has_order(table: Any, keys: list[Any]) -> bool:
+    return list(table) == keys
+
+
+def _is_table_of_members(table: Any) -> bool:
+    """Every layer has several of these, too many to check in Python on each call."""
+    return all(isinstance(item, Tensor | Layer | None) for item in table.values())
+
+
 class Watcher:
     def __init__(self, meet_tensor: Callable[[Tensor], Any], written: dict[Any, Place]) -> None:
         self.entries: list[tuple[Kind, Any, Any, tuple[Any, ...]]] = []
@@ -111,6 +120,9 @@ class Watcher:
             self._copies.append(Contents(item))
             parts = (part for pair in dict.items(item) for part in pair) if isinstance(item, dict) else item
             self._guard(Kind.CONTENTS, item, None, parts)
+            if isinstance(item, collections.OrderedDict) and not _is_table_of_members(item):
+                # `move_to_end` changes an order that the dict beneath does not show.
+                self.tests.append(functools.partial(_has_order, item, list(item)))
         elif isinstance(item, np.ndarray):
             self.guard_elements(item, np.asarray)
             self._arrays.append((item, item.copy()))

@@ -299,7 +299,7 @@ class Layer(Members):
                 used.add(key)
                 continue
             missing.append(key)
-            warnings.warn(f"Skip loading for {key}: {fault}{origin_of(state_dict)}", stacklevel=2)
+            warnings.warn(f"Skip loading for {key}: {fault}{origin_of(state_dict)}", stacklevel=3)
         for member, contents in updates:
             member.set_value(contents)
         return missing, [key for key in state_dict if key not in used]
