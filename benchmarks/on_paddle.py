@@ -56,10 +56,10 @@ def train(network: paddle.nn.Layer, x: np.ndarray, y: np.ndarray, loss_of: Calla
     inputs, labels = paddle.to_tensor(x), paddle.to_tensor(y)
 
     def step() -> Tensor:
-        optimizer.clear_grad(set_to_zero=False)
         loss = loss_of(network(inputs), labels)
         loss.backward()
         optimizer.step()
+        optimizer.clear_grad(set_to_zero=False)
         return loss
 
     return Case(step)

@@ -65,13 +65,14 @@ def assert_same(actual, expected, dtype, label):
 def assert_slopes(program, run, results):
     generator = np.random.default_rng(0)
     direction = {name: generator.standard_normal(shape) for name, shape in SHAPES.items()}
-    ahead, behind = (
+    far_ahead, ahead, behind, far_behind = (
         run(program.inputs | {name: np.asarray(program.inputs[name] + step * direction[name]) for name in SHAPES})
-        for step in (STEP, -STEP)
+        for step in (2 * STEP, STEP, -STEP, -2 * STEP)
     )
     for loss in range(len(program.fetches), len(results), len(SHAPES) + 1):
         terms = [(results[loss + 1 + at] * direction[name]).sum() for at, name in enumerate(SHAPES)]
-        measured = (ahead[loss] - behind[loss]) / (2 * STEP)
+        # Of the fourth order, since a few trips can make a loss very steep.
+        measured = (8 * (ahead[loss] - behind[loss]) - (far_ahead[loss] - far_behind[loss])) / (12 * STEP)
         assert_allclose(sum(terms), measured, rtol=0, atol=1e-5 * max(1, *np.abs(terms)), err_msg="finite differences")
 
 

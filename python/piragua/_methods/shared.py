@@ -31,7 +31,7 @@ def _add_tensor_functions(cls: Any) -> None:
             setattr(cls, name, getattr(tensor, name))
     cls.swapaxes = cls.swapdims = tensor.transpose
     cls.stft, cls.istft = signal.stft, signal.istft
-    if cls is Tensor:  # a Value may be a tensor array
+    if cls is not Value:  # a Value may be a tensor array
         cls.__getitem__ = indexing.getitem
         cls.__setitem__ = indexing.setitem
     # NumPy then leaves `array + tensor` to our reflected operators.

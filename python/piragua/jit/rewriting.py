@@ -266,9 +266,8 @@ class Rewriter(ast.NodeTransformer):
         return node
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
-        # Formatting, like matching, reads an object in ways that are not seen.
         self.generic_visit(node)
-        node.value = _runtime("matched", node, node.value)
+        node.value = _runtime("formatted", node, node.value)
         return node
 
     def visit_Assert(self, node: ast.Assert) -> Any:

@@ -211,6 +211,11 @@ def matched(subject: Any) -> Any:
     return subject
 
 
+def formatted(item: Any) -> Any:
+    """So does formatting."""
+    return item if isinstance(item, Value) else matched(item)
+
+
 def caught() -> None:
     """Starts each handler, which must not take what would not have been raised in eager mode."""
     trace, error = current_trace(), sys.exc_info()[1]
