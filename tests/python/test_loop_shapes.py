@@ -127,3 +127,8 @@ def test_many_branches_may_each_give_one_row_or_all(evaluate):
         return x
 
     assert_allclose(evaluate(repeat(2, step, paddle.ones([3])))[0], [1.5**20] * 3, rtol=1e-5)
+
+
+def test_a_mask_that_selects_one_row_broadcasts_against_other_indices(run):
+    picked = static.data("x", [3, 2])[static.data("mask", [3], "bool"), paddle.to_tensor([1, 0])]
+    assert run(picked, x=[[1, 2], [3, 4], [5, 6]], mask=[False, True, False])[0].tolist() == [4, 3]
