@@ -36,7 +36,7 @@ Results multiplex(const Call& op) {
   const Value given = index_operand(op);
   if (given.rank() != 2 || inputs[0].rank() < 2) fail(ErrorKind::kRuntime, "'index' and the inputs must have rows");
   require_equal(given.dim(1), 1, "'index' must be one column");
-  const Size rows = given.dim(0);
+  const Size& rows = given.dim(0);
   require_at_most(rows, inputs[0].dim(0), "'index' must not have more rows than the inputs");
   const auto count = static_cast<int>(inputs.size());
   const Value source = checked(given, (given >= 0) & (given < count), "an index must name one of the inputs");
