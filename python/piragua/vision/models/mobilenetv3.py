@@ -122,8 +122,8 @@ class MobileNetV3(nn.Layer):
         if with_pool:
             self.avgpool = nn.AdaptiveAvgPool2D(1)
         if num_classes > 0:
-            hidden = [nn.Linear(6 * channels, self.last_channel), nn.Hardswish(), nn.Dropout(0.2)]
-            self.classifier = nn.Sequential(*hidden, nn.Linear(self.last_channel, num_classes))
+            widening = [nn.Linear(6 * channels, self.last_channel), nn.Hardswish(), nn.Dropout(0.2)]
+            self.classifier = nn.Sequential(*widening, nn.Linear(self.last_channel, num_classes))
 
     def forward(self, x: Tensor) -> Tensor:
         features = self.lastconv(self.blocks(self.conv(x)))
