@@ -171,7 +171,7 @@ def differentiate(forward: Callable[[], Tensor], parameters: list[Tensor], feed:
 
 def loop_grad(p: Parameters, h0: np.ndarray, n: np.ndarray) -> Case:
     w, x, start, trips = parameter(p["w"]), parameter(p["x"]), given("h0", h0), given("n", n)
-    start.stop_gradient = False  # without it, Paddle's loop passes no gradient from trip to trip
+    start.stop_gradient = False  # without it, Paddle's loop gives the weights no gradient
 
     def forward() -> Tensor:
         h = start
