@@ -18,7 +18,7 @@ add_library(piragua OBJECT ${core_sources})
 target_include_directories(piragua PUBLIC src)
 target_compile_features(piragua PUBLIC cxx_std_20)
 target_link_libraries(piragua PUBLIC fmt::fmt Threads::Threads
-                      PRIVATE piragua::llvm piragua::xxhash piragua::kissfft ${CMAKE_DL_LIBS})
+                      PRIVATE piragua::llvm piragua::xxhash piragua::kissfft piragua::file_formats ${CMAKE_DL_LIBS})
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "-isystem;${PIRAGUA_LLVM_INCLUDE_DIR}")
 piragua_configure_target(piragua)
 

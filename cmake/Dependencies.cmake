@@ -20,6 +20,12 @@ piragua_require(PIRAGUA_XXHASH_INCLUDE_DIR xxHash libxxhash-dev)
 find_path(PIRAGUA_KISSFFT_INCLUDE_DIR kissfft/kissfft.hh)
 piragua_require(PIRAGUA_KISSFFT_INCLUDE_DIR "KISS FFT" libkissfft-dev)
 
+find_path(PIRAGUA_JSON_INCLUDE_DIR nlohmann/json.hpp)
+piragua_require(PIRAGUA_JSON_INCLUDE_DIR nlohmann/json nlohmann-json3-dev)
+
+find_path(PIRAGUA_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+piragua_require(PIRAGUA_PROTOZERO_INCLUDE_DIR protozero libprotozero-dev)
+
 include("${CMAKE_CURRENT_LIST_DIR}/Llvm.cmake")
 
 if(PIRAGUA_TESTS)
@@ -42,6 +48,10 @@ endif()
 add_library(piragua::xxhash INTERFACE IMPORTED)
 target_include_directories(piragua::xxhash INTERFACE "${PIRAGUA_XXHASH_INCLUDE_DIR}")
 target_compile_definitions(piragua::xxhash INTERFACE XXH_INLINE_ALL=)
+
+add_library(piragua::file_formats INTERFACE IMPORTED)
+target_include_directories(piragua::file_formats INTERFACE "${PIRAGUA_JSON_INCLUDE_DIR}"
+                                                           "${PIRAGUA_PROTOZERO_INCLUDE_DIR}")
 
 add_library(piragua::kissfft INTERFACE IMPORTED)
 target_include_directories(piragua::kissfft INTERFACE "${PIRAGUA_KISSFFT_INCLUDE_DIR}")
