@@ -1,6 +1,7 @@
 #include "exec/executable.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "exec/arena.h"
 #include "exec/frame.h"
@@ -27,7 +28,7 @@ Executable::Executable(HostProgram program, int known_symbols, int symbol_count,
 std::vector<int> Executable::add_actions(const std::vector<Step>& steps, bool is_in_loop) {
   std::vector<int> added;
   for (const Step& step : steps) {
-    Action action{&step};
+    Action action{.step = &step, .is_in_loop = is_in_loop};
     for (const int slot : step.reads) is_read_[slot] = true;
     for (const int slot : step.writes) {
       is_written_[slot] = true;
@@ -80,7 +81,29 @@ void Executable::generate_code() {
       action.native_loop = cpu::compile_loop(*action.step, id, program_.slots, is_inlined_);
     id = action.native_loop ? action.end : id + 1;
   }
+  find_steady_operands();
   has_code_ = true;
+}
+
+void Executable::find_steady_operands() {
+  std::unordered_set<int> written_in_loop;
+  for (int id = 0; id < std::ssize(actions_); ++id) {
+    Action& action = actions_[id];
+    if (action.native_loop) {
+      written_in_loop.clear();
+      for (int inner = id; inner < action.end; ++inner) {
+        written_in_loop.insert(actions_[inner].step->writes.begin(), actions_[inner].step->writes.end());
+      }
+    }
+    if (!action.kernel || !action.kernel->plan.preparation) continue;
+    std::vector<int> slots = action.kernel->plan.preparation->sources;
+    for (int& slot : slots) slot = action.step->launch.buffers[slot];
+    action.has_invariant_operand =
+        action.is_in_loop && std::ranges::none_of(slots, [&](int slot) { return written_in_loop.contains(slot); });
+    if (slots.size() == 1 && program_.slots[slots[0]].kind == Slot::Kind::kInput && !is_written_[slots[0]]) {
+      action.prepared_input = slots[0];
+    }
+  }
 }
 
 void Executable::bind_launch(int step, std::span<const std::int64_t> symbols, Binding::Launch& bound) const {

@@ -67,10 +67,16 @@ class Executable {
     /// Where sizes depend on data: whether its own do, the slots that it allocates, and those that it is last to use.
     bool is_late = false;
     std::vector<int> allocated, freed;
+    bool is_in_loop = false;
+    /// For a launch that prepares an operand: whether that is the same throughout its outermost loop, and the input
+    /// that it comes from, if it comes from one that is never written.
+    bool has_invariant_operand = false;
+    int prepared_input = -1;
   };
 
   std::vector<int> add_actions(const std::vector<Step>& steps, bool is_in_loop);
   void generate_code();
+  void find_steady_operands();
   bool depends_on_data(const Size& size) const;
   bool has_late_layout(const HostProgram::Result& result) const;
   static Array layout_of(const HostProgram::Result& result, std::span<const std::int64_t> symbols);

@@ -52,7 +52,9 @@ Frame::Frame(const Executable& executable, const Executable::Binding& binding, I
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     ensure(inputs[i]->buffer || !executable.is_read_[i], "an input that is read has no elements");
-    if (inputs[i]->buffer) data_[i] = inputs[i]->data();
+    if (!inputs[i]->buffer) continue;
+    data_[i] = inputs[i]->data();
+    if (executable.is_written_[i]) inputs[i]->buffer.note_write();
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
     const int slot = program_.results[i].place.slot;
@@ -124,6 +126,33 @@ void Frame::perform(int id) {
   }
 }
 
+void Frame::find_buffers(int id, std::span<char*> buffers) const {
+  const std::vector<int>& slots = executable_.actions_[id].step->launch.buffers;
+  for (std::size_t i = 0; i < slots.size(); ++i) buffers[i] = data_[slots[i]];
+}
+
+void Frame::prepare_operand(int id, const Executable::Binding::Launch& bound, char* prepared) const {
+  const Executable::Action& action = executable_.actions_[id];
+  const SmallArray<char*> buffers(action.step->launch.buffers.size());
+  find_buffers(id, buffers.span());
+  action.kernel->prepare(buffers.begin(), bound.symbols.data(), bound.sizes, prepared);
+  counters.operands_prepared.fetch_add(1, std::memory_order_relaxed);
+}
+
+Buffer Frame::kept_operand(int id, const Executable::Binding::Launch& bound) const {
+  const int input = executable_.actions_[id].prepared_input;
+  if (input < 0 || bound.sizes.prepared_key.empty()) return {};
+  const Ints& sizes = bound.sizes.prepared_key;
+  const SmallArray<std::int64_t> key(sizes.size() + 1);
+  *std::copy(sizes.begin(), sizes.end(), key.begin()) = inputs_[input]->offset;
+  try {
+    return inputs_[input]->buffer.derived(key.span(), bound.sizes.prepared_bytes,
+                                          [&](char* prepared) { prepare_operand(id, bound, prepared); });
+  } catch (const Error&) {
+    return {};  // Memory is short, and the launch can do without.
+  }
+}
+
 void Frame::launch(int id, std::int64_t /*trips*/) {
   const Executable::Action& action = executable_.actions_[id];
   const StepTimer timer(*action.step);
@@ -134,11 +163,13 @@ void Frame::launch(int id, std::int64_t /*trips*/) {
   }
   const Executable::Binding::Launch& bound = action.is_late ? late_launch_ : binding_.launches[id];
   const SmallArray<char*> buffers(instance.buffers.size());
-  for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i] = data_[instance.buffers[i]];
+  find_buffers(id, buffers.span());
   KernelStatus status;
   if (action.kernel) {
     char* memory = action.is_late ? late_workspace_.with_room_for(bound.sizes.workspace_bytes()) : workspace();
-    status = action.kernel->launch(buffers.begin(), bound.symbols.data(), bound.sizes, memory);
+    const Buffer kept = action.is_in_loop ? Buffer() : kept_operand(id, bound);
+    char* prepared = action.is_in_loop ? native_steps_[id].prepared : kept ? kept.data() : nullptr;
+    status = action.kernel->launch(buffers.begin(), bound.symbols.data(), bound.sizes, memory, prepared);
   } else {
     interpret(instance.kernel, buffers.span(), bound.symbols, status);
   }
@@ -214,6 +245,7 @@ std::int64_t Frame::from_native(void* frame, std::int64_t id, std::int64_t trips
 }
 
 void Frame::run_native_loop(int id) {
+  std::vector<Buffer> operands;
   for (int inner = id; inner < executable_.actions_[id].end; ++inner) {
     const Executable::Action& action = executable_.actions_[inner];
     const auto& [symbols, sizes] = binding_.launches[inner];
@@ -224,9 +256,19 @@ void Frame::run_native_loop(int id) {
                      : kind == Step::Kind::kCall ? from_native<&Frame::call>
                                                  : from_native<&Frame::poll>;
     native.symbols = symbols.data();
-    if (!action.kernel || action.kernel->finish || sizes.tasks == 0 || sizes.parts > 1) continue;
+    native.prepared = nullptr;
+    if (!sizes.prepared_key.empty() && action.has_invariant_operand) {
+      Buffer& operand = operands.emplace_back(kept_operand(inner, binding_.launches[inner]));
+      if (!operand) {
+        operand = Buffer(sizes.prepared_bytes);
+        prepare_operand(inner, binding_.launches[inner], operand.data());
+      }
+      native.prepared = operand.data();
+    }
+    if (!action.kernel || sizes.finishing_tasks > 0 || sizes.tasks == 0 || sizes.parts > 1) continue;
+    if (!native.prepared && !sizes.prepared_key.empty() && action.kernel->plan.preparation->is_required) continue;
     native = {native.perform, action.kernel->main, symbols.data(), sizes.tasks, workspace() + sizes.shared_bytes,
-              workspace()};
+              workspace(), native.prepared};
   }
   cpu::LoopFault fault;
   executable_.actions_[id].native_loop(data_.begin(), native_steps_.data(), this, &fault);

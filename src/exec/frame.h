@@ -32,6 +32,11 @@ class Frame {
   void allocate(const std::vector<int>& slots);
   char* workspace() const { return arena_ ? arena_.data() + binding_.workspace_offset : nullptr; }
 
+  void find_buffers(int id, std::span<char*> buffers) const;
+  void prepare_operand(int id, const Executable::Binding::Launch& bound, char* prepared) const;
+  /// What a launch would prepare, if that comes from an input which has been the same since an earlier call.
+  Buffer kept_operand(int id, const Executable::Binding::Launch& bound) const;
+
   void perform(int id);
   void launch(int id, std::int64_t trips = 0);
   void copy(int id, std::int64_t trips = 0);

@@ -22,6 +22,7 @@ std::vector<bool> live_nodes(const Kernel& kernel) {
 
 /// Whether `axis` and the next can run as one.
 bool walk_together(const Kernel& kernel, int axis) {
+  if (kernel.winograd_tile > 0) return false;
   const auto agrees = [&](const Size& index) {
     const std::optional<Size> outer = index.stride_of(axis), inner = index.stride_of(axis + 1);
     return outer && inner && *outer == *inner * kernel.extents[axis + 1];
@@ -116,7 +117,7 @@ Kernel rebuild(const Kernel& kernel, const KernelEdit& edit) {
     return edit.size ? edit.size(renumbered) : renumbered;
   };
 
-  Kernel result{{}, kernel.outer_rank, kernel.reduces_rows, kernel.is_contraction, kernel.is_ordered};
+  Kernel result{{}, kernel.outer_rank, kernel.reduces_rows, kernel.is_contraction, kernel.is_ordered, kernel.winograd_tile};
   for (const Size& extent : kernel.extents) result.extents.push_back(edited(extent));
   const std::vector<bool> live = live_nodes(kernel);
   for (std::size_t id = 0; id < live.size(); ++id) {

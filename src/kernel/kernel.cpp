@@ -25,6 +25,7 @@ std::string to_text(const Kernel& kernel) {
     text += fmt::format(" reducing {} {}", kernel.reduces_rows ? "rows" : "columns",
                         to_string(Shape(split, kernel.extents.end())));
   }
+  if (kernel.winograd_tile > 0) text += fmt::format(" in squares of {}", kernel.winograd_tile);
   text += kernel.is_ordered ? " in order\n" : "\n";
   for (std::size_t id = 0; id < kernel.nodes.size(); ++id) {
     const Node& node = kernel.nodes[id];

@@ -116,6 +116,10 @@ class Convolution {
     Slide slide{.taps = filter_.dim(2 + axis),
                 .stride = positive_per_axis(op, "strides")[axis],
                 .dilation = positive_per_axis(op, "dilations")[axis]};
+    // The usual filters are compiled in, even where all other sizes are not.
+    for (const int usual : {1, 3, 5, 7}) {
+      if (is_equal(slide.taps, usual)) slide.taps = usual;
+    }
     // Paddle does not dilate under "SAME", and its trained models depend on that.
     if (op.text("padding_algorithm") == "SAME") slide.dilation = 1;
     require_at_most(1, slide.taps, "the filter must not be empty");
@@ -151,9 +155,37 @@ class Convolution {
     return given[axis];
   }
 
+  /// Winograd's method trades products for sums, which pays with enough channels. Its filters are 16/9 or 4 times as
+  /// large, so wide layers on small images are better off reading less.
+  int winograd_tile(const Slides& slides) const {
+    constexpr std::int64_t kFewestChannels = 16, kMostForLargeTiles = 128 * 192, kFewestTiles = 32;
+    const auto suits = [](const Slide& slide) {
+      const bool is_short = slide.count.is_constant() && slide.count.constant() < 4;
+      return slide.taps.is(3) && slide.stride == 1 && slide.dilation == 1 && !is_short;
+    };
+    if (absent_ != "gzh" || filter_.dtype() != DType::kFloat32 || !std::ranges::all_of(slides, suits)) return 0;
+    const Size &inputs = channel_sizes_.at('c'), &outputs = channel_sizes_.at('o');
+    if (!is_less(kFewestChannels - 1, inputs) || !is_less(kFewestChannels - 1, outputs)) return 0;
+    const auto has_tiles = [&](int side, std::int64_t fewest) {
+      const Size count = input_.dim(0) * ceil_div(slides[0].count, side) * ceil_div(slides[1].count, side);
+      return !count.is_constant() || count.constant() >= fewest;
+    };
+    if (is_less(inputs * outputs, kMostForLargeTiles) && has_tiles(4, kFewestTiles)) return 4;
+    return has_tiles(2, kFewestTiles) ? 2 : 0;
+  }
+
+  /// `product`, for patches that slide over an image and a filter.
+  Value sliding_product(Value patches, const Slides& slides, Value filter, const std::string& summed,
+                        const std::string& kept) const {
+    if (const int tile = winograd_tile(slides)) {
+      return emit("prim.contract", {patches, filter, Ints{0, 1, 2, 4, 5, 6}, Ints{4, 5, 6, 3}, 4, tile});
+    }
+    return product(patches, "nzyxhijg" + summed, filter, "hij" + summed + "g" + kept, "nzyxg" + kept);
+  }
+
   Value convolve(Value image) const {
     const Value patches = split_channels(patches_of(image, slides_), "gc");
-    return merge_channels(product(patches, "nzyxhijgc", filter_as("hijcgo"), "hijcgo", "nzyxgo"), rank_ + 1);
+    return merge_channels(sliding_product(patches, slides_, filter_as("hijcgo"), "c", "o"), rank_ + 1);
   }
 
   Value adjoint(Value y) const {
@@ -172,7 +204,7 @@ class Convolution {
     }
     const Value patches = split_channels(patches_of(y, back), "go");
     const Value flipped = flip(filter_as("hijogc"), all_axes(rank_));
-    return merge_channels(product(patches, "nzyxhijgo", flipped, "hijogc", "nzyxgc"), rank_ + 1);
+    return merge_channels(sliding_product(patches, back, flipped, "o", "c"), rank_ + 1);
   }
 
   std::string present(std::string letters) const {

@@ -1,3 +1,4 @@
+#include "passes/inlining.h"
 #include "passes/fusion.h"
 
 #include <algorithm>
@@ -199,6 +200,7 @@ Ints memory_order(const Root& root, const StoredValues& stored) {
   // A contraction's result keeps its logical order, and its sums follow the operand that is read in place.
   const bool is_contraction = root.kind == Root::Kind::kContraction;
   const Ints logical = all_axes(static_cast<int>(root.extents.size()));
+  if (is_contraction && winograd_tile_of(*root.value.definer()) > 0) return logical;
   Ints best = logical;
   std::size_t widest = 0;
   for (const Node& load : tracer.exprs.nodes()) {
@@ -340,6 +342,7 @@ std::vector<Step> Fuser::finish(std::vector<Fault>& faults) {
     const Root& first = group->members[0].root;
     Kernel kernel{space.extents_of(Part::kOuter), space.outer_rank(), space.reduces_rows(), space.is_contraction};
     for (const Size& extent : space.extents_of(Part::kInner)) kernel.extents.push_back(extent);
+    if (space.is_contraction && fuses_) kernel.winograd_tile = winograd_tile_of(*first.value.definer());
     const bool is_update = first.kind == Root::Kind::kUpdate;
     kernel.is_ordered = is_update && rules_of(*first.value.definer()).combine;
 

@@ -73,6 +73,10 @@ bool is_matrix_product(const Operation& op) {
          !op.result().dim(-1).is(1) && !terms.is(0) && !terms.is(1);
 }
 
+int winograd_tile_of(const Operation& contraction) {
+  return static_cast<int>(std::get<Scalar>(contraction.attribute("winograd_tile")).integer());
+}
+
 Shape looped_extents(const Operation& op) {
   if (!rules_of(op).reduced) return {};
   const Shape extents = rules_of(op).reduced(Call(op));

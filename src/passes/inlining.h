@@ -15,6 +15,8 @@ Shape looped_extents(const Operation& op);
 /// Whether a contraction suits the matrix kernel: floats, with the result's last axis in the second operand alone.
 bool is_matrix_product(const Operation& op);
 
+/// See `Kernel::winograd_tile`.
+int winograd_tile_of(const Operation& contraction);
 /// Whether an `element` rule checks anything while it runs.
 bool can_fault(const Operation& op);
 /// Whether an operation writes into its first operand. Small ones are expressions like any other.

@@ -218,7 +218,7 @@ class Lowering {
     const Shape looped = looped_extents(op);
     root.extents.insert(root.extents.end(), looped.begin(), looped.end());
     if (!looped.empty()) root.kind = is_matrix_product(op) ? Root::Kind::kContraction : Root::Kind::kReduction;
-    if (root.kind == Root::Kind::kContraction) make_strided(op.operand(0));
+    if (root.kind == Root::Kind::kContraction && (!fuses_ || winograd_tile_of(op) == 0)) make_strided(op.operand(0));
     store(value, std::move(root));
   }
 

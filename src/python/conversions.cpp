@@ -59,6 +59,7 @@ DType dtype_of_dlpack(nb::dlpack::dtype given) {
 /// An object of another library's that keeps the array's buffer alive.
 template <class Library>
 nb::object exported(Array array, nb::dlpack::dtype dtype) {
+  array.buffer.expose();
   auto* owned = new Array(std::move(array));
   const nb::capsule owner(owned, [](void* pointer) noexcept { delete static_cast<Array*>(pointer); });
   std::array<std::size_t, kMaxRank> shape{};

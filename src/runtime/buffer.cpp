@@ -136,6 +136,7 @@ Buffer Buffer::borrow(char* data, void* owner, void (*give_back)(void*)) {
 }
 
 void Buffer::release(Header* header) {
+  if (header->derived.load(std::memory_order_relaxed)) forget_derived(header);
   if (!header->give_back) return allocator().give_back(header);
   header->give_back(header->owner);
   delete header;

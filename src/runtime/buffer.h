@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <utility>
 
 namespace piragua {
@@ -41,6 +43,18 @@ class Buffer {
   /// Counts those of them that autograd recorded, which leave the history of other views behind.
   std::uint32_t& recorded_version() const { return header_->recorded_version; }
 
+  /// What kernels have made of these contents and keep for their next call, such as packed weights.
+  struct Derived;
+  /// Null the first time that `key` is asked for since the contents changed, so that what changes between calls keeps
+  /// nothing. After that it is a buffer of `bytes` that `fill` has written once.
+  Buffer derived(std::span<const std::int64_t> key, std::int64_t bytes, const std::function<void(char*)>& fill) const;
+  /// Whoever writes into a buffer that may have been read must call this.
+  void note_write() const {
+    if (header_->derived.load(std::memory_order_relaxed)) forget_derived(header_);
+  }
+  /// Another library may write to it from now on, without telling us.
+  void expose() const;
+
   struct Header {
     std::atomic<std::int32_t> references{1};
     std::uint32_t version = 0;
@@ -50,10 +64,13 @@ class Buffer {
     char* data = nullptr;
     void* owner = nullptr;
     void (*give_back)(void*) = nullptr;
+    std::atomic<Derived*> derived{nullptr};
+    bool is_exposed = false;
   };
 
  private:
   static void release(Header* header);
+  static void forget_derived(Header* header);
   Header* header_ = nullptr;
 };
 

@@ -13,6 +13,8 @@ struct Counters {
   std::atomic<std::int64_t> kernels_loaded{0};
   /// By the host: a native loop calls small kernels itself.
   std::atomic<std::int64_t> kernels_launched{0};
+  /// Operands that were packed once, for the launches of a whole loop or of all later calls.
+  std::atomic<std::int64_t> operands_prepared{0};
   /// Buffers that the allocator could not serve from its cache.
   std::atomic<std::int64_t> system_allocations{0};
   std::atomic<std::int64_t> bytes_in_use{0};

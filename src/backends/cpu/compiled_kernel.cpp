@@ -31,7 +31,7 @@ struct Job {
 
 std::string key_for(const std::string& description) {
   const Target& target = host_target();
-  return cache_key(target.triple + target.name + target.features + description);
+  return cache_key(target.triple + target.name + target.features + std::to_string(target.cache_bytes) + description);
 }
 
 std::string object_for(const std::string& key, const CodeWriter& write) {
@@ -47,39 +47,61 @@ std::string object_for(const std::string& key, const CodeWriter& write) {
 
 void make_object(const std::string& key, Job& job) {
   job.kernel = expand_math(job.kernel);
-  job.schedule = schedule_matrix(job.kernel, host_target());
+  job.schedule = schedule_winograd(job.kernel, host_target());
+  if (!job.schedule) job.schedule = schedule_matrix(job.kernel, host_target());
   if (!job.schedule) job.schedule = schedule_loops(job.kernel, host_target());
   job.object = object_for(key, [&](IrWriter& ir, const std::string& name) { job.schedule->write(ir, name); });
 }
 
 }  // namespace
 
-LaunchSizes CompiledKernel::sizes_for(std::span<const std::int64_t> symbols) const {
+LaunchSizes CompiledKernel::sizes_for(Ints& symbols) const {
+ if (plan.derived) plan.derived->append_to(symbols, thread_count());
   LaunchSizes sizes{plan.tasks.evaluate(symbols), plan.finishing_tasks ? plan.finishing_tasks->evaluate(symbols) : 0};
   sizes.parts = static_cast<int>(std::max<std::int64_t>(
       1, std::min<std::int64_t>({thread_count(), sizes.tasks, plan.work.evaluate(symbols) / kWorkPerPart})));
   sizes.scratch_bytes = aligned(plan.scratch_bytes.evaluate(symbols));
   sizes.shared_bytes = aligned(plan.shared_bytes.evaluate(symbols));
+  if (!plan.preparation) return sizes;
+  sizes.preparing_tasks = plan.preparation->tasks.evaluate(symbols);
+  sizes.prepared_bytes = aligned(plan.preparation->bytes.evaluate(symbols));
+  if (sizes.prepared_bytes == 0 || sizes.tasks == 0) return sizes;
+  if (plan.preparation->is_required) sizes.shared_bytes += sizes.prepared_bytes;
+  sizes.prepared_key.push_back(reinterpret_cast<std::intptr_t>(this));
+  for (const Size& size : plan.preparation->sizes) sizes.prepared_key.push_back(size.evaluate(symbols));
   return sizes;
 }
 
+void CompiledKernel::prepare(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes,
+                             char* prepared) const {
+  const std::int64_t tasks = sizes.preparing_tasks;
+  run_in_parts(static_cast<int>(std::min({tasks, sizes.prepared_bytes / kWorkPerPart, std::int64_t{thread_count()}})),
+               [&](int part, int parts) {
+                 preparer(buffers, symbols, tasks * part / parts, tasks * (part + 1) / parts, nullptr, nullptr, prepared,
+                          nullptr);
+               });
+}
+
 KernelStatus CompiledKernel::launch(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes,
-                                    char* workspace) const {
+                                    char* workspace, char* prepared) const {
   KernelStatus status;
   if (sizes.tasks == 0) return status;
   char* scratch = workspace + sizes.shared_bytes;
+  if (!prepared && !sizes.prepared_key.empty() && plan.preparation->is_required) {
+    prepared = scratch - sizes.prepared_bytes;
+    prepare(buffers, symbols, sizes, prepared);
+  }
   if (sizes.parts == 1) {
-    main(buffers, symbols, 0, sizes.tasks, scratch, workspace, &status);
-  } else {
+    main(buffers, symbols, 0, sizes.tasks, scratch, workspace, prepared, &status); } else {
     std::atomic_flag has_fault;
     run_in_parts(sizes.parts, [&](int part, int parts) {
       KernelStatus own;
       main(buffers, symbols, sizes.tasks * part / parts, sizes.tasks * (part + 1) / parts,
-           scratch + part * sizes.scratch_bytes, workspace, &own);
+           scratch + part * sizes.scratch_bytes, workspace, prepared, &own);
       if (own.fault_plus_one != 0 && !has_fault.test_and_set()) status = own;
     });
   }
-  if (finish) finish(buffers, symbols, 0, sizes.finishing_tasks, scratch, workspace, &status);
+  if (sizes.finishing_tasks > 0) finish(buffers, symbols, 0, sizes.finishing_tasks, scratch, workspace, prepared, &status);
   return status;
 }
 
@@ -121,6 +143,7 @@ std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const
     load_object(job.object);
     CompiledKernel kernel{job.schedule->plan(), reinterpret_cast<KernelFunction>(address_of(key))};
     if (kernel.plan.finishing_tasks) kernel.finish = reinterpret_cast<KernelFunction>(address_of(key + kFinishSuffix));
+    if (kernel.plan.preparation) kernel.preparer = reinterpret_cast<KernelFunction>(address_of(key + kPrepareSuffix));
     loaded->emplace(key, std::move(kernel));
   }
 

@@ -8,13 +8,16 @@
 namespace piragua::cpu {
 
 using KernelFunction = void (*)(char* const* buffers, const std::int64_t* symbols, std::int64_t first_task,
-                                std::int64_t end_task, char* scratch, char* shared, KernelStatus* status);
+                                std::int64_t end_task, char* scratch, char* shared, char* prepared, KernelStatus* status);
 
 /// A launch plan with numbers for its symbols.
 struct LaunchSizes {
   std::int64_t tasks = 0, finishing_tasks = 0;
   int parts = 1;
   std::int64_t scratch_bytes = 0, shared_bytes = 0;
+  std::int64_t preparing_tasks = 0, prepared_bytes = 0;
+  /// With the buffers' contents, this determines what is prepared. It is empty if nothing is.
+  Ints prepared_key;
 
   std::int64_t workspace_bytes() const { return shared_bytes + parts * scratch_bytes; }
 };
@@ -22,12 +25,14 @@ struct LaunchSizes {
 /// Machine code. It lasts as long as the process, and any number of threads may run it.
 struct CompiledKernel {
   LaunchPlan plan;
-  KernelFunction main = nullptr, finish = nullptr;
+  KernelFunction main = nullptr, finish = nullptr, preparer = nullptr;
 
-  LaunchSizes sizes_for(std::span<const std::int64_t> symbols) const;
-  /// `workspace` is aligned like a buffer.
-  KernelStatus launch(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes,
-                      char* workspace) const;
+  /// Appends the derived symbols to the kernel's own.
+  LaunchSizes sizes_for(Ints& symbols) const;
+  void prepare(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes, char* prepared) const;
+  /// `workspace` is aligned like a buffer. `prepared` may be null.
+  KernelStatus launch(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes, char* workspace,
+                      char* prepared = nullptr) const;
 };
 
 /// Any other function, through the same caches. `description` must determine what `write` writes.

@@ -145,27 +145,32 @@ Register IrWriter::masked_access(std::string_view name, LLVMTypeRef type, Regist
   return intrinsic(name, std::move(overloads), std::move(arguments));
 }
 
+Register IrWriter::or_zeros(Register condition, Register pointer) const {
+  constexpr int kWidestLoad = 512;
+  Register zeros = LLVMGetNamedGlobal(module_, "zeros");
+  if (!zeros) {
+    LLVMTypeRef bytes = LLVMArrayType(type(DType::kInt8), kWidestLoad);
+    zeros = LLVMAddGlobal(module_, bytes, "zeros");
+    LLVMSetInitializer(zeros, LLVMConstNull(bytes));
+    LLVMSetGlobalConstant(zeros, 1);
+    LLVMSetAlignment(zeros, 64);
+    LLVMSetLinkage(zeros, LLVMPrivateLinkage);
+  }
+  return select(condition, pointer, typed_pointer(zeros, type(DType::kInt8)));
+}
+
 Register IrWriter::load(Register pointer, DType dtype, int lanes, Register mask) {
   if (dtype == DType::kBool) {
     return compare(LLVMIntNE, load(pointer, DType::kInt8, lanes, mask), constant(0, DType::kInt8));
   }
   LLVMTypeRef loaded = type(dtype, lanes);
-  if (lanes > 1 && (mask || lanes_of(pointer) > 1)) {
+  if (lanes > 1 && ((mask && lanes_of(mask) > 1) || lanes_of(pointer) > 1)) {
     const Registers arguments = {pointer, splat(mask ? mask : constant(true, DType::kBool), lanes),
                                  LLVMConstNull(loaded)};
     return masked_access(lanes_of(pointer) > 1 ? "llvm.masked.gather" : "llvm.masked.load", loaded, arguments, 0,
                          size_of(dtype));
   }
-  if (mask) {
-    Register zero = LLVMGetNamedGlobal(module_, "zero");
-    if (!zero) {
-      zero = LLVMAddGlobal(module_, type(DType::kInt64), "zero");
-      LLVMSetInitializer(zero, integer(0));
-      LLVMSetGlobalConstant(zero, 1);
-      LLVMSetLinkage(zero, LLVMPrivateLinkage);
-    }
-    pointer = select(mask, pointer, typed_pointer(zero, type(DType::kInt8)));
-  }
+  if (mask) pointer = or_zeros(mask, pointer);
   Register value = LLVMBuildLoad2(builder_, loaded, typed_pointer(pointer, loaded), "");
   LLVMSetAlignment(value, size_of(dtype));
   return value;
@@ -176,8 +181,7 @@ void IrWriter::store(Register pointer, DType dtype, Register value, Register mas
   if (dtype == DType::kBool) {
     return store(pointer, DType::kInt8, LLVMBuildZExt(builder_, value, type(DType::kInt8, lanes), ""), mask);
   }
-  if (lanes > 1 && (mask || lanes_of(pointer) > 1)) {
-    masked_access(lanes_of(pointer) > 1 ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
+  if (lanes > 1 && ((mask && lanes_of(mask) > 1) || lanes_of(pointer) > 1)) { masked_access(lanes_of(pointer) > 1 ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
                   {value, pointer, splat(mask ? mask : constant(true, DType::kBool), lanes)}, 1, size_of(dtype));
     return;
   }
@@ -190,6 +194,13 @@ Register IrWriter::load_pointer(Register table, int index) const {
   return LLVMBuildLoad2(builder_, pointer_type(),
                         typed_pointer(element_pointer(table, DType::kInt64, integer(index)), pointer_type()), "");
 }
+
+void IrWriter::prefetch(Register pointer, int level) const {
+  const auto number = [&](int value) { return constant(value, DType::kInt32); };
+  intrinsic("llvm.prefetch", {pointer_type()}, {pointer, number(0), number(4 - level), number(1)});
+}
+
+Register IrWriter::function_named(const std::string& name) const { return LLVMGetNamedFunction(module_, name.c_str()); }
 
 Register IrWriter::local(int bytes) const {
   LLVMBasicBlockRef here = LLVMGetInsertBlock(builder_), entry = LLVMGetEntryBasicBlock(function_);

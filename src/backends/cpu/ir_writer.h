@@ -58,10 +58,16 @@ class IrWriter {
 
   /// `base` points at bytes, and so does the result; `index` may be a vector.
   Register element_pointer(Register base, DType dtype, Register index) const;
+  /// The pointer if one condition holds, and otherwise one to zeros. That is cheaper than a mask on every target.
+  Register or_zeros(Register condition, Register pointer) const;
   /// Consecutive elements, or a gather if `pointer` is a vector. Lanes that the mask switches off are zero.
   Register load(Register pointer, DType dtype, int lanes = 1, Register mask = nullptr);
   void store(Register pointer, DType dtype, Register value, Register mask = nullptr);
   Register load_pointer(Register table, int index) const;
+  /// Asks for a line to be brought to the cache of that level, 1 or 2. Any address will do.
+  void prefetch(Register pointer, int level) const;
+  /// A function that this module already has.
+  Register function_named(const std::string& name) const;
   /// Memory in the current function's frame.
   Register local(int bytes) const;
 

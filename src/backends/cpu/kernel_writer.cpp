@@ -10,12 +10,14 @@ namespace piragua::cpu {
 KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, const std::string& name)
     : ir(ir), kernel(kernel), analysis(kernel) {
   LLVMTypeRef pointer = ir.pointer_type(), integer = ir.type(DType::kInt64);
-  const Registers parameters = ir.begin_function(name, {pointer, pointer, integer, integer, pointer, pointer, pointer});
+  const Registers parameters = ir.begin_function(name, {pointer, pointer, integer, integer, pointer, pointer, pointer, pointer});
+ parameters_ = parameters;
   first_task = parameters[2];
   end_task = parameters[3];
   scratch = parameters[4];
   shared = parameters[5];
-  status_ = parameters[6];
+  prepared = parameters[6];
+ status_ = parameters[7];
 
   const auto need_symbols = [&](const Size& size) {
     size.for_each_variable([&](const Atom& atom) {
@@ -53,6 +55,21 @@ KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, Registers buffers
   point_.nodes.resize(kernel.nodes.size());
 }
 
+void KernelWriter::call_task(const std::string& name, Register task, Register to) const {
+  Registers arguments = parameters_;
+  arguments[2] = task;
+  arguments[3] = ir.add(task, ir.integer(1));
+  arguments[6] = to;
+  ir.call(ir.function_named(name), arguments, false);
+}
+
+Register KernelWriter::address_of(int buffer, DType dtype, const Size& address) {
+  const int axis = std::exchange(point_.vector_axis, -1);
+  Register pointer = ir.element_pointer(buffers_[buffer], dtype, size(address));
+  point_.vector_axis = axis;
+  return pointer;
+}
+
 void KernelWriter::bind(int axis, Register value) {
   point_.axes[axis] = value;
   point_.bound |= AxisSet{1} << axis;
@@ -73,7 +90,8 @@ void KernelWriter::bind_vector(int axis, Register first, int lanes, Register end
 Register KernelWriter::atom(const Atom& atom) {
   switch (atom.kind) {
     case Atom::Kind::kSymbol:
-      return symbols_[atom.id];
+      if (atom.id < std::ssize(symbols_)) return symbols_[atom.id];
+      return ir.load(ir.element_pointer(parameters_[1], DType::kInt64, ir.integer(atom.id)), DType::kInt64);
     case Atom::Kind::kNode:
       return node(atom.id);
     case Atom::Kind::kAxis:
@@ -186,7 +204,10 @@ Register KernelWriter::pointer_to(Register base, DType dtype, const Size& addres
 Register KernelWriter::load(Register base, DType dtype, const Size& address, Register predicate) {
   Register pointer = pointer_to(base, dtype, address);
   if (is_varying(analysis.axes_of(address))) {
-    return ir.load(pointer, dtype, point_.lanes, ir.both(point_.mask, predicate));
+    if (predicate && IrWriter::lanes_of(predicate) == 1 && IrWriter::lanes_of(pointer) == 1) {
+      return ir.load(ir.or_zeros(predicate, pointer), dtype, point_.lanes, point_.mask);
+    }
+ return ir.load(pointer, dtype, point_.lanes, ir.both(point_.mask, predicate));
   }
   if (!predicate || IrWriter::lanes_of(predicate) == 1) return ir.load(pointer, dtype, 1, predicate);
   Register same_place = ir.element_pointer(pointer, dtype, ir.ramp(point_.lanes, DType::kInt32, 0));
@@ -290,8 +311,7 @@ Registers KernelWriter::advanced(Registers coordinates, const Shape& extents) {
   return coordinates;
 }
 
-Registers KernelWriter::for_each_flat(const Shape& extents, Register begin, Register end, const Registers& carried,
-                                      const FlatBody& body) {
+Registers KernelWriter::for_each_flat(const Shape& extents, Register begin, Register end, const Registers& carried, const FlatBody& body, const Registers& first) {
   std::vector<std::size_t> moving;
   Shape leading;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
@@ -311,7 +331,9 @@ Registers KernelWriter::for_each_flat(const Shape& extents, Register begin, Regi
   }
 
   // The last axis is a plain loop; the others are carried from one run of it to the next.
-  Registers state = coordinates_of(begin, leading);
+  Registers state;
+  if (first.empty()) state = coordinates_of(begin, leading);
+  for (std::size_t i = 0; !first.empty() && i < moving.size(); ++i) state.push_back(first[moving[i]]);
   Register row_length = size(leading.back());
   leading.pop_back();
   const auto rank = static_cast<std::ptrdiff_t>(moving.size());

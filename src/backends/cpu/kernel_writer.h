@@ -51,6 +51,9 @@ class KernelWriter {
   void bind(int axis, Register value);
   /// The lanes from `first` on; with `end`, only those below it.
   void bind_vector(int axis, Register first, int lanes, Register end = nullptr);
+  /// To come back to, in a loop that they stand outside of.
+  const Point& point() const { return point_; }
+  void move_to(const Point& point) { point_ = point; }
   void set_node(int node, Register value) { point_.nodes[node] = value; }
   int lanes() const { return point_.lanes; }
   Register mask() const { return point_.mask; }
@@ -61,6 +64,10 @@ class KernelWriter {
 
   Register node(int id);
   Register size(const Size& size);
+  /// Of the first lane's element.
+  Register address_of(int buffer, DType dtype, const Size& address);
+  /// Runs one task of an earlier function of this kernel, with `to` as its `prepared`.
+  void call_task(const std::string& name, Register task, Register to) const;
   Register buffer(int index) const { return buffers_[index]; }
   Register load(Register base, DType dtype, const Size& address, Register predicate = nullptr);
   void store(Register base, DType dtype, const Size& address, Register value, Register predicate = nullptr);
@@ -68,9 +75,10 @@ class KernelWriter {
   void perform(const std::vector<const Store*>& stores);
 
   using FlatBody = std::function<Registers(const Registers& coordinates, const Registers& carried)>;
-  /// Visits the positions [begin, end) of a row-major space. It divides once, and then counts.
+  /// Visits the positions [begin, end) of a row-major space. It divides once, unless it is given the `first`
+  /// coordinates, and then counts.
   Registers for_each_flat(const Shape& extents, Register begin, Register end, const Registers& carried,
-                          const FlatBody& body);
+                          const FlatBody& body, const Registers& first = {});
   Registers coordinates_of(Register position, const Shape& extents);
   /// The next position's coordinates.
   Registers advanced(Registers coordinates, const Shape& extents);
@@ -78,8 +86,9 @@ class KernelWriter {
   IrWriter& ir;
   const Kernel& kernel;
   const KernelAnalysis analysis;
-  /// The function's parameters: the tasks to run, this thread's memory, and memory that all threads share.
-  Register first_task = nullptr, end_task = nullptr, scratch = nullptr, shared = nullptr;
+  /// The function's parameters: the tasks to run, this thread's memory, memory that all threads share, and
+  /// what the preparing function made.
+  Register first_task = nullptr, end_task = nullptr, scratch = nullptr, shared = nullptr, prepared = nullptr;
 
  private:
   bool is_varying(AxisSet axes) const { return point_.lanes > 1 && (axes >> point_.vector_axis & 1) != 0; }
@@ -90,7 +99,7 @@ class KernelWriter {
   Register pointer_to(Register base, DType dtype, const Size& address);
   Register check(const Node& node);
 
-  Registers buffers_, symbols_;
+  Registers parameters_, buffers_, symbols_;
   Register status_;
   Point point_;
 };

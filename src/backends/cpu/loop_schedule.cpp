@@ -19,6 +19,24 @@ constexpr int kPartialBytes = 8;
 
 bool is_at_most(const Size& size, std::int64_t limit) { return size.is_constant() && size.constant() <= limit; }
 
+/// Divides a space whose last axis is long into blocks of about `target` points, whatever the thread count. An item is
+/// one chunk of the last axis at one position of the others; the chunk is an item's first coordinate.
+struct Blocking {
+  Blocking(const Shape& extents, std::int64_t target);
+
+  std::int64_t chunk;
+  Shape items;
+  Size items_per_block, blocks;
+};
+
+Blocking::Blocking(const Shape& extents, std::int64_t target)
+    : chunk(target),
+      items{ceil_div(extents.back(), target)},
+      items_per_block(extents.size() == 1 ? 1 : floor_div(target, max(min(extents.back(), target), 1))) {
+  items.insert(items.end(), extents.begin(), extents.end() - 1);
+  blocks = max(ceil_div(product(items), items_per_block), 1);
+}
+
 class LoopSchedule final : public Schedule {
  public:
   LoopSchedule(const Kernel& kernel, const Target& target)
@@ -196,6 +214,17 @@ class LoopSchedule final : public Schedule {
     });
   }
 
+  /// Products are added as they are made.
+  Register with_term_added(KernelWriter& w, int id, Register sum) const {
+    const Node& term = kernel_.nodes[id];
+    if (term.op != ScalarOp::kMul && term.op != ScalarOp::kFma) {
+      return emit_combine(w.ir, Combine::kSum, term.dtype, sum, w.node(id));
+    }
+    if (term.op == ScalarOp::kFma) sum = with_term_added(w, term.operands[2], sum);
+    return emit_arithmetic(w.ir, ScalarOp::kFma, term.dtype, term.dtype,
+                           {w.node(term.operands[0]), w.node(term.operands[1]), sum});
+  }
+
   /// One block of one pass; gives its part of each reduction.
   Registers reduce_block(KernelWriter& w, int stage) const {
     IrWriter& ir = w.ir;
@@ -211,7 +240,9 @@ class LoopSchedule final : public Schedule {
       for (std::size_t i = 0; i < count; ++i) {
         const Node& node = kernel_.nodes[reductions[i]];
         Register& sum = next[is_first_set ? i : count + i];
-        Register updated = emit_combine(ir, combine_of(reductions[i]), node.dtype, sum, w.node(node.operands[0]));
+        Register updated = combine_of(reductions[i]) == Combine::kSum && is_float(node.dtype)
+                               ? with_term_added(w, node.operands[0], sum)
+                               : emit_combine(ir, combine_of(reductions[i]), node.dtype, sum, w.node(node.operands[0]));
         sum = is_rows_ && w.mask() ? ir.select(w.mask(), updated, sum) : updated;
       }
       w.perform(stores);
@@ -318,14 +349,6 @@ class LoopSchedule final : public Schedule {
 };
 
 }  // namespace
-
-Blocking::Blocking(const Shape& extents, std::int64_t target)
-    : chunk(target),
-      items{ceil_div(extents.back(), target)},
-      items_per_block(extents.size() == 1 ? 1 : floor_div(target, max(min(extents.back(), target), 1))) {
-  items.insert(items.end(), extents.begin(), extents.end() - 1);
-  blocks = max(ceil_div(product(items), items_per_block), 1);
-}
 
 std::unique_ptr<Schedule> schedule_loops(const Kernel& kernel, const Target& target) {
   return std::make_unique<LoopSchedule>(kernel, target);

@@ -1,384 +1,516 @@
-// Matrix products and convolutions. A tile of rows x vectors stays in registers while it is summed: each step
-// broadcasts one element of `a` for each row, and multiplies it by one row of a panel of `b`. Rows and sums may each
-// span several axes with any strides, which is all that a convolution needs.
+// Matrix products and convolutions. Rows and sums may each span several axes with any strides, which is all that a
+// convolution needs. A group of panels of `b` stays in the second-level cache while the rows of `a` pass over it.
 #include <algorithm>
+#include <cstdlib>
 
-#include "backends/cpu/arithmetic.h"
-#include "backends/cpu/kernel_writer.h"
-#include "backends/cpu/schedule.h"
+#include "backends/cpu/packing.h"
 
 namespace piragua::cpu {
 namespace {
 
-/// The depth of a panel, which then stays in the second-level cache, and the tiles that share it when there are
-/// several.
-constexpr std::int64_t kPanelDepth = 512, kTilesPerPanel = 96;
+int tune(const char* name, int usual) { return std::getenv(name) ? std::atoi(std::getenv(name)) : usual; }
+
+/// A deeper sum is taken in blocks. The tiles that share a block wait for the next one in scratch memory.
+constexpr std::int64_t kMostSteps = 1024, kFewestSteps = 128;
+/// A long sum with a small result is split between tasks, whose parts together may have this many elements.
+constexpr std::int64_t kMostPartials = 1 << 16, kMostSplits = 16;
 
 class MatrixSchedule final : public Schedule {
  public:
-  MatrixSchedule(const Kernel& kernel, const Target& target, int sum)
+  MatrixSchedule(const Kernel& kernel, const Target& target, Product found)
       : kernel_(kernel),
         analysis_(kernel),
-        sum_(sum),
-        a_(kernel.nodes[kernel.nodes[sum].operands[0]].operands[0]),
-        b_(kernel.nodes[kernel.nodes[sum].operands[0]].operands[1]),
-        dtype_(kernel.nodes[sum].dtype),
-        column_axis_(kernel.outer_rank - 1),
-        columns_(kernel.extents[column_axis_]),
-        depth_(Shape(kernel.extents.begin() + kernel.outer_rank, kernel.extents.end()), kPanelDepth),
-        lanes_(target.vector_bytes / size_of(dtype_)) {
-    for (int axis = 0; axis < column_axis_; ++axis) {
-      const bool is_batch = (analysis_.axes_of(b_) >> axis & 1) != 0;
+        product_(std::move(found)),
+        dtype_(product_.dtype),
+        width_(product_.panel_width()),
+        cached_elements_(target.cache_bytes / size_of(dtype_)),
+        derived_(kernel) {
+    for (int axis = 0; axis < product_.column_axis; ++axis) {
+      const bool is_batch = (analysis_.axes_of(product_.b) >> axis & 1) != 0;
       (is_batch ? batch_axes_ : row_axes_).push_back(axis);
       (is_batch ? batch_ : rows_).push_back(kernel.extents[axis]);
     }
-    choose_tiles(target.vector_registers / 8);
+    row_count_ = derived_.add(product(rows_));
+    tile_rows_ = product_.tile_rows_for(row_count_);
+    tiles_ = derived_.add(ceil_div(row_count_, tile_rows_));
+    panels_ = derived_.add(product_.panels());
+    step_stride_ = *a().index.stride_of(kernel.rank() - 1);
+    row_stride_ = row_axes_.empty() ? 0 : *a().index.stride_of(row_axes_.back());
+    is_transposed_ = row_stride_.is(1) && !step_stride_.is(1);
+    choose_blocks();
     choose_packing();
   }
 
   LaunchPlan plan() const override {
-    const Size tiles_kept = depth_.blocks.is(1) ? 1 : kTilesPerPanel;
-    return {.tasks = product(task_extents()),
-            .work = floor_div(product(kernel_.extents), 2) +
-                    product(batch_) * columns_ * product(rows_) * static_cast<int>(kernel_.nodes.size()),
-            .scratch_bytes = (tiles_kept * tile_rows_ + kPanelDepth) * panel_width() * size_of(dtype_)};
+    LaunchPlan plan{.tasks = product(task_extents()), .derived = derived_};
+    plan.work = floor_div(product(kernel_.extents), 2) +
+                product(batch_) * product_.columns * row_count_ * static_cast<int>(kernel_.nodes.size());
+    plan.scratch_bytes = (depth_->block_steps + kept_tiles_ * tile_rows_) * group_ * width_ * size_of(dtype_);
+    if (!splits_.is(1)) {
+      const Size is_split = min(splits_ - 1, 1);
+      plan.finishing_tasks = is_split * tiles_ * panels_;
+      plan.shared_bytes = is_split * splits_ * partial_size() * size_of(dtype_);
+    }
+    if (packs()) plan.preparation = product_.preparation(kernel_);
+    if (plan.preparation) {
+      const Size all_panels = product(batch_) * panels_;
+      plan.preparation->tasks = all_panels * depth_->blocks;
+      plan.preparation->bytes = (1 - is_like_panel_) * all_panels * depth_->steps * width_ * size_of(dtype_);
+    }
+    return plan;
   }
 
   void write(IrWriter& ir, const std::string& name) const override {
+    if (packs()) write_packing(ir, kernel_, product_, *depth_, batch_axes_, name + kPrepareSuffix);
     KernelWriter w(ir, kernel_, name);
     w.hoist({}, analysis_.outer_stores(), 0);
     const Shape extents = task_extents();
-    // Each turn takes a run of tiles that share a panel.
+    // Each turn takes a run of tiles that share a group of panels.
     ir.uneven_loop(w.first_task, w.end_task, {}, [&](Register task, const Registers&) {
       const KernelWriter::Scope scope(w);
       const Registers position = w.coordinates_of(task, extents);
-      for (std::size_t i = 0; i < batch_axes_.size(); ++i) w.bind(batch_axes_[i], position[i]);
-      Panel panel{ir.multiply(position[batch_.size()], ir.integer(panel_width()))};
-      panel.end_column = ir.min(ir.add(panel.first_column, ir.integer(panel_width())), w.size(columns_));
-
-      Register blocks = w.size(depth_.blocks), has_blocks = ir.less(ir.integer(1), blocks),
-               first_tile = position.back();
-      Register run = ir.min(ir.subtract(w.end_task, task), ir.subtract(w.size(extents.back()), first_tile));
-      run = ir.select(has_blocks, ir.min(run, ir.integer(kTilesPerPanel)), run);
-      ir.loop(ir.integer(0), blocks, 1, {}, [&](Register block, const Registers&) {
-        panel.block = block;
-        if (packs_) pack(w, panel);
-        return ir.loop(ir.integer(0), run, 1, {}, [&](Register turn, const Registers&) {
-          Register kept = ir.multiply(ir.select(has_blocks, turn, ir.integer(0)),
-                                      ir.integer(std::int64_t{tile_rows_} * panel_width()));
-          Register tile = ir.element_pointer(w.scratch, dtype_, ir.add(kept, ir.integer(kPanelDepth * panel_width())));
-          Register first_row = ir.multiply(ir.add(first_tile, turn), ir.integer(tile_rows_));
-          multiply(w, panel, first_row, tile);
-          ir.when(ir.compare(LLVMIntEQ, ir.add(block, ir.integer(1)), blocks),
-                  [&] { finish(w, panel, first_row, tile); });
-          return Registers();
-        });
+      Run run{.packer = name + kPrepareSuffix, .split = position[batch_.size()], .first_tile = position.back()};
+      Register batch = ir.integer(0);
+      for (std::size_t i = 0; i < batch_axes_.size(); ++i) {
+        w.bind(batch_axes_[i], position[i]);
+        batch = ir.add(ir.multiply(batch, w.size(batch_[i])), position[i]);
+      }
+      run.first_panel = ir.multiply(position[batch_.size() + 1], w.size(group_));
+      run.first_packed = ir.add(ir.multiply(batch, w.size(panels_)), run.first_panel);
+      run.panels = group_.is(1) ? ir.integer(1) : ir.min(w.size(group_), ir.subtract(w.size(panels_), run.first_panel));
+      run.tiles = ir.min(ir.subtract(w.end_task, task), ir.subtract(w.size(tiles_), run.first_tile));
+      run.keeps_tiles = ir.less(ir.integer(1), w.size(depth_->blocks));
+      run.tiles = ir.select(run.keeps_tiles, ir.min(run.tiles, w.size(kept_tiles_)), run.tiles);
+      run.first_block = ir.multiply(run.split, w.size(blocks_per_split_));
+      run.end_block = ir.min(ir.add(run.first_block, w.size(blocks_per_split_)), w.size(depth_->blocks));
+      ir.loop(run.first_block, run.end_block, 1, {}, [&](Register block, const Registers&) {
+        write_block(w, run, block);
+        return Registers();
       });
-      return Registers{ir.add(task, run)};
+      return Registers{ir.add(task, run.tiles)};
     });
     ir.end_function();
+    if (!splits_.is(1)) write_finish(ir, name + kFinishSuffix);
   }
 
  private:
-  struct Panel {
-    Register first_column, end_column, block;
+  struct Run {
+    std::string packer;
+    Register split, first_tile, tiles, keeps_tiles;
+    /// `first_packed` counts the panels of earlier batches too.
+    Register first_panel, first_packed, panels;
+    Register first_block, end_block;
   };
-  using RunBody = std::function<Registers(Register begin, Register end, Register packed_row, const Registers& carried)>;
+  /// Memory that is walked while a tile is summed: where it starts, and the elements from one step to the next.
+  struct Walk {
+    Register start, stride;
+  };
+  /// Where a block of the group's first panel is, and the elements to the next panel's.
+  struct Source {
+    Walk first;
+    Register panel_stride;
+  };
 
-  /// The last panel may be narrower, so it has a tile of its own; with unknown columns there are several to choose
-  /// from.
-  void choose_tiles(int most_vectors) {
-    if (!columns_.is_constant()) {
-      for (int vectors = most_vectors; vectors > 0; vectors /= 2) widths_.push_back(vectors);
-    } else {
-      const std::int64_t needed = std::max<std::int64_t>(1, ceil_div(columns_, lanes_).constant());
-      if (needed >= most_vectors) widths_.push_back(most_vectors);
-      if (needed % most_vectors != 0) widths_.push_back(static_cast<int>(needed % most_vectors));
+  const Node& a() const { return kernel_.nodes[product_.a]; }
+  const Node& b() const { return kernel_.nodes[product_.b]; }
+  bool packs() const { return !is_like_panel_.is(1); }
+  Size partial_size() const { return tiles_ * tile_rows_ * panels_ * width_; }
+
+  void choose_blocks() {
+    Size most_steps = std::clamp(cached_elements_ / 4 / width_, kFewestSteps, kMostSteps);
+    if (is_transposed_) {
+      // Each step reads another line of `a`, and lines that are a power of two apart compete for few places.
+      most_steps = derived_.add(max(min(floor_div(cached_elements_ / tune("T_SPAN", 2), max(step_stride_, 1)), tune("T_KC", 256)), kFewestSteps));
     }
-    // Each row takes a general register, so a narrow tile cannot be much taller.
-    const int tallest = widths_[0] < most_vectors ? 8 : 6;
-    const Size rows = product(rows_);
-    tile_rows_ = tallest;
-    if (rows.is_constant() && rows.constant() > 0) {
-      tile_rows_ = static_cast<int>(ceil_div(rows, ceil_div(rows, tallest)).constant());
+    depth_.emplace(kernel_, most_steps, derived_);
+    const Size& blocks = depth_->blocks;
+
+    blocks_per_split_ = blocks;
+    if (is_transposed_ && batch_.empty()) {
+      const Size most = derived_.add(min(min(floor_div(kMostPartials, partial_size()), kMostSplits), floor_div(blocks, 2)));
+      blocks_per_split_ = derived_.add(ceil_div(blocks, max(floor_div(most, 2) * 2, 1)));
+      splits_ = derived_.add(ceil_div(blocks, blocks_per_split_));
+    }
+
+    // Threads that divide the rows must each fetch all of `b`, so they divide the columns unless the rows are many.
+    const Size fitting = derived_.add(max(floor_div(cached_elements_ * tune("T_FIT", 3) / 8, depth_->block_steps * width_), 1));
+    const Size has_few_rows = indicator_at_most(row_count_ * product(batch_), tune("T_ROWS", 2048));
+    const Size sharers = derived_.add(max(has_few_rows * floor_div(derived_.threads(), product(batch_) * splits_), 1));
+    if (!panels_.is(1)) {
+      group_ = derived_.add(even_part(derived_.add(ceil_div(panels_, sharers)), fitting));
+      groups_ = derived_.add(ceil_div(panels_, group_));
+    }
+    if (!blocks.is(1)) {
+      const Size most = derived_.add(max(floor_div(cached_elements_ * tune("T_KEPT", 3) / 8, group_ * width_ * tile_rows_), 1));
+      kept_tiles_ = derived_.add(max(min(blocks - 1, 1) * even_part(tiles_, most), 1));
     }
   }
 
   /// `b` is read in place if it already lies like a panel, or if too few tiles would share a copy.
   void choose_packing() {
-    const Node& b = kernel_.nodes[b_];
-    if (b.op != ScalarOp::kLoad || b.operands[0] >= 0 || b.index.stride_of(column_axis_) != Size(1)) return;
-    if (!columns_.is_constant() || columns_.constant() % lanes_ != 0) return;
-    const Size rows = product(rows_);
-    packs_ = columns_.constant() > panel_width() && !(rows.is_constant() && rows.constant() <= 3 * tile_rows_);
+    if (b().op != ScalarOp::kLoad || b().operands[0] >= 0 || b().index.stride_of(product_.column_axis) != Size(1)) return;
+    const std::optional<Size> stride = b().index.stride_of(depth_->last_axis);
+    if (!stride) return;
+    Size expected = *stride;
+    for (int axis = depth_->last_axis; axis > depth_->first_axis; --axis) {
+      expected = expected * kernel_.extents[axis];
+      if (b().index.stride_of(axis - 1) != expected) return;
+    }
+    b_stride_ = *stride;
+    // No tile may reach past the last column.
+    const Size rest = derived_.add(mod(product_.columns, width_));
+    Size is_whole = indicator_at_most(rest, 0);
+    for (const int vectors : product_.widths) {
+      const Size tile = Size(vectors) * product_.lanes;
+      is_whole = is_whole + derived_.add(indicator_at_most(rest, tile) * indicator_at_most(tile, rest));
+    }
+    is_whole = derived_.add(is_whole);
+    is_like_panel_ = derived_.add(is_whole * indicator_at_most(b_stride_, width_));
+    reads_in_place_ = derived_.add(max(is_like_panel_, is_whole * indicator_at_most(tiles_, tune("T_FEW", 3))));
   }
-
-  int panel_width() const { return widths_[0] * lanes_; }
 
   Shape task_extents() const {
     Shape extents = batch_;
-    extents.push_back(ceil_div(columns_, panel_width()));
-    extents.push_back(ceil_div(product(rows_), tile_rows_));
+    extents.insert(extents.end(), {splits_, groups_, tiles_});
     return extents;
   }
 
-  /// Whether the tile with `widths_[i]` vectors is the one for this panel.
-  Register is_chosen(IrWriter& ir, const Panel& panel, std::size_t i) const {
-    Register width = ir.subtract(panel.end_column, panel.first_column);
-    Register fits = i == 0 ? nullptr : ir.less(width, ir.integer(std::int64_t{widths_[i]} * lanes_ + 1));
-    Register is_needed =
-        i + 1 == widths_.size() ? nullptr : ir.less(ir.integer(std::int64_t{widths_[i + 1]} * lanes_), width);
-    return fits || is_needed ? ir.both(fits, is_needed) : ir.constant(true, DType::kBool);
-  }
+  Register at(KernelWriter& w, Register base, Register index) const { return w.ir.element_pointer(base, dtype_, index); }
 
-  /// Walks one block of the sum: binds every inner axis but the last, and hands `body` a range of that one.
-  Registers for_each_run(KernelWriter& w, const Panel& panel, Registers carried, const RunBody& body) const {
+  /// Packs the group's block, unless it was prepared or is read in place.
+  Source find_source(KernelWriter& w, const Run& run, const DepthBlock& block, Register index) const {
     IrWriter& ir = w.ir;
-    const Size& last = kernel_.extents.back();
-    Register per_block = w.size(depth_.items_per_block), first = ir.multiply(panel.block, per_block);
-    carried.push_back(ir.integer(0));
-    carried = w.for_each_flat(depth_.items, first, ir.min(ir.add(first, per_block), w.size(product(depth_.items))),
-                              carried, [&](const Registers& item, const Registers& values) {
-                                for (std::size_t i = 1; i < item.size(); ++i) {
-                                  w.bind(kernel_.outer_rank + static_cast<int>(i) - 1, item[i]);
-                                }
-                                Register begin = ir.multiply(item[0], ir.integer(kPanelDepth)),
-                                         end = ir.min(ir.add(begin, ir.integer(kPanelDepth)), w.size(last));
-                                Registers next = body(begin, end, ir.subtract(values.back(), begin),
-                                                      Registers(values.begin(), values.end() - 1));
-                                next.push_back(ir.add(values.back(), ir.subtract(end, begin)));
-                                return next;
-                              });
-    carried.pop_back();
-    return carried;
-  }
-
-  Register packed_at(KernelWriter& w, Register row, Register column) const {
-    return w.ir.element_pointer(w.scratch, dtype_, w.ir.add(w.ir.multiply(row, w.ir.integer(panel_width())), column));
-  }
-
-  void for_each_vector(KernelWriter& w, const Panel& panel, Register width,
-                       const std::function<void(Register offset)>& body) const {
-    const bool is_whole = columns_.is_constant() && columns_.constant() % lanes_ == 0;
-    w.ir.loop(w.ir.integer(0), width, lanes_, {}, [&](Register offset, const Registers&) {
-      const KernelWriter::Scope scope(w);
-      w.bind_vector(column_axis_, w.ir.add(panel.first_column, offset), lanes_, is_whole ? nullptr : panel.end_column);
-      body(offset);
-      return Registers();
-    });
-  }
-
-  /// Columns past the end become zeros, since leftovers could be subnormal and slow.
-  void pack(KernelWriter& w, const Panel& panel) const {
-    IrWriter& ir = w.ir;
-    Register width = ir.integer(panel_width());
-    for (std::size_t i = 1; i < widths_.size(); ++i) {
-      width = ir.select(is_chosen(ir, panel, i), ir.integer(std::int64_t{widths_[i]} * lanes_), width);
-    }
-    const int last_axis = kernel_.rank() - 1;
-    const auto copy = [&](Register row, Register offset) {
-      Register value = ir.splat(w.node(b_), lanes_);
-      ir.store(packed_at(w, row, offset), dtype_,
-               w.mask() ? ir.select(w.mask(), value, ir.constant(0, dtype_)) : value);
+    Register width = ir.integer(width_), steps = w.size(depth_->steps);
+    const auto packed_offset = [&](Register panel) {
+      return ir.multiply(ir.add(ir.multiply(panel, steps), block.first_step), width);
     };
-    const auto for_each_row = [&](Register begin, Register end, const std::function<void(Register)>& body) {
-      w.hoist({b_}, {}, 0);
-      ir.loop(begin, end, 1, {}, [&](Register position, const Registers&) {
-        const KernelWriter::Scope scope(w);
-        w.bind(last_axis, position);
-        body(position);
+    const auto in_place = [&] {
+      const KernelWriter::Scope scope(w);
+      block.bind_start();
+      w.bind(product_.column_axis, ir.multiply(run.first_panel, width));
+      return Registers{w.address_of(b().slot, dtype_, b().index), w.size(b_stride_), width};
+    };
+    const auto packed = [&] {
+      Register room = w.size(depth_->block_steps * width_);
+      ir.loop(ir.integer(0), run.panels, 1, {}, [&](Register turn, const Registers&) {
+        Register panel = ir.add(run.first_packed, turn);
+        w.call_task(run.packer, ir.add(ir.multiply(panel, w.size(depth_->blocks)), index),
+                    at(w, w.scratch, ir.subtract(ir.multiply(turn, room), packed_offset(panel))));
         return Registers();
       });
+      return Registers{w.scratch, width, room};
     };
-    for_each_run(w, panel, {}, [&](Register begin, Register end, Register row, const Registers&) {
-      if (is_transposed()) {
-        for_each_vector(w, panel, width, [&](Register offset) {
-          Register rest = pack_squares(w, panel, offset, begin, end, row);
-          for_each_row(rest, end, [&](Register position) { copy(ir.add(row, position), offset); });
-        });
-      } else {
-        for_each_row(begin, end, [&](Register position) {
-          for_each_vector(w, panel, width, [&](Register offset) { copy(ir.add(row, position), offset); });
-        });
-      }
-      return Registers();
-    });
+    const auto unprepared = [&] {
+      if (reads_in_place_.is_constant()) return reads_in_place_.is(1) ? in_place() : packed();
+      return ir.choose(ir.less(ir.integer(0), w.size(reads_in_place_)), in_place, packed);
+    };
+    const auto prepared = [&] {
+      return Registers{at(w, w.prepared, packed_offset(run.first_packed)), width, ir.multiply(steps, width)};
+    };
+    const Registers found =
+        packs() ? ir.choose(LLVMBuildIsNull(ir.builder(), w.prepared, ""), unprepared, prepared) : in_place();
+    return {{found[0], reads_in_place_.is(0) ? width : found[1]}, found[2]};
   }
 
-  bool is_transposed() const {
-    const Node& b = kernel_.nodes[b_];
-    const Size& depth = kernel_.extents.back();
-    return b.op == ScalarOp::kLoad && b.operands[0] < 0 && b.index.stride_of(kernel_.rank() - 1) == Size(1) &&
-           !(depth.is_constant() && depth.constant() < lanes_);
-  }
+  /// The memory that the next block of `b` will come from, as far as that is easy to say.
+  struct Ahead {
+    Walk walk;
+    /// From one panel to the next, and from one tile's share to the next one's.
+    Register panel_stride, share;
+  };
 
-  /// Packs squares of a transposed `b` by shuffles, which beat gathers several times over. Returns where it stopped.
-  Register pack_squares(KernelWriter& w, const Panel& panel, Register offset, Register begin, Register end,
-                        Register row) const {
+  Ahead find_ahead(KernelWriter& w, const Run& run, const DepthBlock& block, Register index) const {
     IrWriter& ir = w.ir;
-    Register stop = ir.binary(LLVMAnd, end, ir.integer(-lanes_)),
-             last_column = ir.subtract(panel.end_column, ir.integer(1));
-    ir.loop(begin, stop, lanes_, {}, [&](Register position, const Registers&) {
-      Registers square;
-      for (int i = 0; i < lanes_; ++i) {
-        const KernelWriter::Scope scope(w);
-        w.bind(column_axis_, ir.min(ir.add(ir.add(panel.first_column, offset), ir.integer(i)), last_column));
-        w.bind_vector(kernel_.rank() - 1, position, lanes_);
-        square.push_back(w.node(b_));
-      }
-      for (int distance = 1; distance < lanes_; distance *= 2) {
-        std::vector<int> upper, lower;
-        for (int lane = 0; lane < lanes_; ++lane) {
-          upper.push_back((lane & distance) == 0 ? lane : lanes_ + lane - distance);
-          lower.push_back(upper.back() + distance);
-        }
-        for (int i = 0; i < lanes_; ++i) {
-          if ((i & distance) != 0) continue;
-          Register first = square[i], second = square[i + distance];
-          square[i] = ir.shuffle(first, second, upper);
-          square[i + distance] = ir.shuffle(first, second, lower);
-        }
-      }
-      for (int i = 0; i < lanes_; ++i) {
-        ir.store(packed_at(w, ir.add(ir.add(row, position), ir.integer(i)), offset), dtype_, square[i]);
-      }
-      return Registers();
-    });
-    return stop;
-  }
-
-  /// Where each of a tile's rows starts in `a`. Rows past the end repeat the first.
-  Registers row_pointers(KernelWriter& w, Register first_row, const Size& row_address) const {
-    IrWriter& ir = w.ir;
-    const Size rows = product(rows_);
-    const bool is_whole = rows.is_constant() && rows.constant() % tile_rows_ == 0;
-    Registers pointers, coordinates = w.coordinates_of(first_row, rows_);
-    for (int row = 0; row < tile_rows_; ++row) {
+    Register is_last = ir.compare(LLVMIntEQ, ir.add(index, ir.integer(1)), w.size(depth_->blocks));
+    Register line = ir.integer(kLineBytes / size_of(dtype_)), width = ir.integer(width_), zero = ir.integer(0);
+    Register panels = ir.select(is_last, run.panels, zero);
+    Register step = ir.select(is_last, zero, ir.add(block.first_step, block.step_count));
+    Register panel_size = w.size(depth_->steps * width_);
+    Ahead packed{{at(w, w.prepared, ir.add(ir.multiply(ir.add(run.first_packed, panels), panel_size), ir.multiply(step, width))), line},
+                 panel_size, ir.multiply(block.step_count, line)};
+    Ahead plain{{w.scratch, zero}, zero, zero};
+    const std::optional<Size> across = b().op == ScalarOp::kLoad ? b().index.stride_of(product_.column_axis) : std::nullopt;
+    const bool is_by_columns = depth_->runs.is(1) && across == depth_->length && b().index.stride_of(depth_->last_axis) == Size(1);
+    if (b().operands[0] < 0 && (is_by_columns || !b_stride_.is(0))) {
       const KernelWriter::Scope scope(w);
-      if (row > 0) coordinates = w.advanced(coordinates, rows_);
-      for (std::size_t i = 0; i < row_axes_.size(); ++i) w.bind(row_axes_[i], coordinates[i]);
-      Register pointer = ir.element_pointer(w.buffer(kernel_.nodes[a_].slot), dtype_, w.size(row_address));
-      pointers.push_back(row == 0 || is_whole ? pointer
-                                              : ir.select(ir.less(ir.add(first_row, ir.integer(row)), w.size(rows)),
-                                                          pointer, pointers[0]));
+      for (int axis = depth_->first_axis; axis <= depth_->last_axis; ++axis) w.bind(axis, zero);
+      w.bind(product_.column_axis, ir.multiply(ir.add(run.first_panel, panels), width));
+      Register start = w.address_of(b().slot, dtype_, b().index);
+      plain = is_by_columns ? Ahead{{start, ir.select(is_last, line, zero)}, panel_size, packed.share}
+                            : Ahead{{at(w, start, ir.multiply(step, w.size(b_stride_))), w.size(b_stride_)}, width, line};
     }
-    return pointers;
+    Register is_plain = LLVMBuildIsNull(ir.builder(), w.prepared, "");
+    const auto pick = [&](Register if_plain, Register otherwise) { return ir.select(is_plain, if_plain, otherwise); };
+    return {{pick(plain.walk.start, packed.walk.start), pick(plain.walk.stride, packed.walk.stride)},
+            pick(plain.panel_stride, packed.panel_stride),
+            pick(plain.share, packed.share)};
   }
 
-  void multiply(KernelWriter& w, const Panel& panel, Register first_row, Register tile) const {
-    const Size& address = kernel_.nodes[a_].index;
-    const Size row_address = address.substitute([&](const Atom& atom) {
+  void write_block(KernelWriter& w, const Run& run, Register index) const {
+    IrWriter& ir = w.ir;
+    const KernelWriter::Scope scope(w);
+    const DepthBlock block(w, *depth_, index);
+    const Source source = find_source(w, run, block, index);
+    const Ahead ahead = find_ahead(w, run, block, index);
+    Register is_first = ir.compare(LLVMIntEQ, index, run.first_block);
+    Register is_last = ir.compare(LLVMIntEQ, ir.add(index, ir.integer(1)), run.end_block);
+    Register is_split = ir.less(ir.integer(1), w.size(splits_));
+    Register finishes = ir.select(is_split, ir.constant(false, DType::kBool), is_last);
+    Register kept = at(w, w.scratch, w.size(depth_->block_steps * group_ * width_));
+    Register tile_size = ir.integer(tile_rows_ * width_), height = ir.integer(tile_rows_);
+    const Registers start = w.coordinates_of(ir.multiply(run.first_tile, height), rows_);
+    ir.loop(ir.integer(0), run.tiles, 1, start, [&](Register turn, const Registers& coordinates) {
+      Register tile = ir.add(run.first_tile, turn), first_row = ir.multiply(tile, height);
+      Registers next = coordinates;
+      const Registers rows = row_pointers(w, first_row, next);
+      Register has_share = ir.less(turn, ir.integer(std::max<std::int64_t>(1, width_ * size_of(dtype_) / kLineBytes)));
+      ir.loop(ir.integer(0), run.panels, 1, {}, [&](Register member, const Registers&) {
+        const KernelWriter::Scope inner(w);
+        const Panel panel(w, product_, ir.add(run.first_panel, member));
+        Register own = ir.select(run.keeps_tiles, ir.add(ir.multiply(turn, run.panels), member), ir.integer(0));
+        Register place = at(w, kept, ir.multiply(own, tile_size));
+        if (!splits_.is(1)) {
+          place = ir.select(is_split, partial_at(w, run.split, ir.add(ir.multiply(tile, w.size(panels_)), ir.add(run.first_panel, member))), place);
+        }
+        Register coming = ir.add(ir.multiply(member, ahead.panel_stride), ir.multiply(turn, ahead.share));
+        const Walk fetched{ir.select(has_share, at(w, ahead.walk.start, coming), place),
+                           ir.select(has_share, ahead.walk.stride, ir.integer(0))};
+        const Walk b_rows{at(w, source.first.start, ir.multiply(member, source.panel_stride)), source.first.stride};
+        if (prefetches_results()) ir.when(finishes, [&] { prefetch_results(w, panel, first_row, coordinates); });
+        panel.with_width([&](int vectors) {
+          const Tile sums(ir, product_, tile_rows_, vectors);
+          Register stride = ir.integer(width_);
+          const Registers earlier =
+              known_value(is_first) ? sums.zeros()
+                                    : ir.choose(is_first, [&] { return sums.zeros(); }, [&] { return sums.load(place, stride); });
+          sums.store(multiply(w, block, sums, earlier, rows, b_rows, fetched, vectors), place, stride);
+        });
+        ir.when(finishes, [&] { finish(w, panel, first_row, coordinates, place); });
+        return Registers();
+      });
+      return next;
+    });
+  }
+
+  Register partial_at(KernelWriter& w, Register split, Register tile) const {
+    IrWriter& ir = w.ir;
+    return at(w, w.shared,
+              ir.add(ir.multiply(split, w.size(partial_size())), ir.multiply(tile, ir.integer(tile_rows_ * width_))));
+  }
+
+  Size row_address() const {
+    return a().index.substitute([&](const Atom& atom) {
       return atom.kind == Atom::Kind::kAxis && atom.id >= kernel_.outer_rank ? std::optional(Size(0)) : std::nullopt;
     });
-    const Registers rows = row_pointers(w, first_row, row_address);
-    for (std::size_t i = 0; i < widths_.size(); ++i) {
-      w.ir.when(is_chosen(w.ir, panel, i),
-                [&] { multiply_tile(w, panel, rows, address - row_address, widths_[i], tile); });
-    }
   }
 
-  void multiply_tile(KernelWriter& w, const Panel& panel, const Registers& rows, const Size& depth_address, int vectors,
-                     Register tile) const {
+  /// Where each of a tile's rows starts in `a`; rows past the end repeat the first. Moves on to the next tile.
+  Registers row_pointers(KernelWriter& w, Register first_row, Registers& coordinates) const {
     IrWriter& ir = w.ir;
-    const auto place_of = [&](int i) {
-      return ir.element_pointer(
-          tile, dtype_, ir.integer(std::int64_t{i / vectors} * panel_width() + std::int64_t{i % vectors} * lanes_));
-    };
-    Registers sums(static_cast<std::size_t>(tile_rows_) * vectors, ir.constant(0, dtype_, lanes_));
-    sums = ir.loop(ir.integer(0), ir.min(panel.block, ir.integer(1)), 1, sums, [&](Register, const Registers& zeros) {
-      Registers earlier;
-      for (int i = 0; i < static_cast<int>(zeros.size()); ++i) earlier.push_back(ir.load(place_of(i), dtype_, lanes_));
-      return earlier;
-    });
-
-    const Size& depth = kernel_.extents.back();
-    const int unrolled = !depth.is_constant()        ? 1
-                         : depth.constant() <= 4     ? static_cast<int>(depth.constant())
-                         : depth.constant() % 2 == 0 ? 2
-                                                     : 1;
-    const auto step = [&](Register position, Register packed_row, Registers& next) {
+    const Size address = row_address();
+    const auto pointer_at = [&](const Registers& position) {
       const KernelWriter::Scope scope(w);
-      w.bind(kernel_.rank() - 1, position);
-      Registers b;
-      for (int v = 0; v < vectors; ++v) {
-        const KernelWriter::Scope vector_scope(w);
-        Register offset = ir.integer(std::int64_t{v} * lanes_);
-        w.bind_vector(column_axis_, ir.add(panel.first_column, offset), lanes_);
-        b.push_back(packs_ ? ir.load(packed_at(w, ir.add(packed_row, position), offset), dtype_, lanes_) : w.node(b_));
-      }
+      for (std::size_t i = 0; i < row_axes_.size(); ++i) w.bind(row_axes_[i], position[i]);
+      return w.address_of(a().slot, dtype_, address);
+    };
+    Register first = pointer_at(coordinates), height = ir.integer(tile_rows_);
+    if (rows_.empty()) return {first};
+
+    // Both give the pointers, and then the coordinates.
+    const auto in_line = [&] {
+      Registers found, position = coordinates;
+      for (int row = 0; row < tile_rows_; ++row) found.push_back(at(w, first, w.size(row_stride_ * row)));
+      position.back() = ir.add(position.back(), ir.integer(tile_rows_ - 1));
+      for (Register each : w.advanced(position, rows_)) found.push_back(each);
+      return found;
+    };
+    const auto one_by_one = [&] {
+      Register table = ir.local(tile_rows_ * 8), left = ir.subtract(w.size(row_count_), first_row);
+      const Registers last = ir.loop(ir.integer(0), height, 1, coordinates, [&](Register row, const Registers& position) {
+        Register pointer = ir.select(ir.less(row, left), pointer_at(position), first);
+        ir.store(ir.element_pointer(table, DType::kInt64, row), DType::kInt64,
+                 LLVMBuildPtrToInt(ir.builder(), pointer, ir.type(DType::kInt64), ""));
+        return w.advanced(position, rows_);
+      });
+      Registers found;
+      for (int row = 0; row < tile_rows_; ++row) found.push_back(ir.load_pointer(table, row));
+      found.insert(found.end(), last.begin(), last.end());
+      return found;
+    };
+    const Size& line = rows_.back();
+    Registers found = line.is_constant() && line.constant() % tile_rows_ == 0
+                          ? in_line()
+                          : ir.choose(ir.less(w.size(line), ir.add(coordinates.back(), height)), one_by_one, in_line);
+    coordinates.assign(found.begin() + tile_rows_, found.end());
+    found.resize(tile_rows_);
+    return found;
+  }
+
+  /// What a tile fetches for later ones is spread over its steps, so that the arithmetic never waits for it.
+  Registers multiply(KernelWriter& w, const DepthBlock& block, const Tile& tile, const Registers& earlier,
+                     const Registers& rows, const Walk& b_rows, const Walk& fetched, int vectors) const {
+    IrWriter& ir = w.ir;
+    const Size depth_address = a().index - row_address();
+    const Size& length = depth_->length;
+    const int unrolled = !length.is_constant() || !depth_->chunks.is(1) ? 1
+                         : length.constant() <= 4                       ? static_cast<int>(length.constant())
+                         : length.constant() % 2 == 0 && vectors <= tune("T_UNROLL", 2)   ? 2
+                                                                        : 1;
+    const bool is_deep = !depth_->steps.is_constant() || depth_->steps.constant() >= 64;
+    const bool has_dense_rows = depth_->runs.is(1) && step_stride_.is(1) && row_stride_ == length;
+    const std::int64_t line = kLineBytes / size_of(dtype_);
+    const auto step = [&](Register position, Register b_row, Register fetched_row, bool leads, Registers& sums) {
+      const KernelWriter::Scope scope(w);
+      w.bind(depth_->last_axis, position);
       Register offset = w.size(depth_address);
-      for (int row = 0; row < tile_rows_; ++row) {
-        Register a = ir.splat(ir.load(ir.element_pointer(rows[row], dtype_, offset), dtype_), lanes_);
-        for (int v = 0; v < vectors; ++v) {
-          Register& sum = next[row * vectors + v];
-          sum = emit_arithmetic(ir, ScalarOp::kFma, dtype_, dtype_, {a, b[v], sum});
+      if (is_deep && tune("T_PB", 1)) ir.prefetch(fetched_row, 2);
+      if (is_transposed_ && tune("T_PT", 1)) {
+        ir.prefetch(at(w, rows[0], ir.add(offset, ir.integer(2 * line))), 2);
+        if (tune("T_PT", 1) > 1) ir.prefetch(at(w, rows.back(), ir.add(offset, w.size(step_stride_ * 8))), 1);
+      } else if (has_dense_rows && leads && tune("T_PA", 1)) {
+        ir.prefetch(at(w, rows[0], ir.multiply(ir.add(position, w.size(length)), ir.integer(tile_rows_))), 2);
+      }
+      tile.add_products(sums, rows, offset, b_row);
+    };
+    Registers state = earlier;
+    state.insert(state.end(), {b_rows.start, fetched.start});
+    state = block.for_each_run(state, [&](Register, const Registers& values) {
+      return ir.loop(block.begin, block.end, unrolled, values, [&](Register position, Registers next) {
+        Register &b_row = next[next.size() - 2], &fetched_row = next.back();
+        for (int i = 0; i < unrolled; ++i) {
+          step(ir.add(position, ir.integer(i)), b_row, fetched_row, i == 0, next);
+          b_row = at(w, b_row, b_rows.stride);
+          fetched_row = at(w, fetched_row, fetched.stride);
+        }
+        return next;
+      });
+    });
+    state.resize(earlier.size());
+    return state;
+  }
+
+  void for_each_row(KernelWriter& w, Register first_row, const Registers& coordinates, Register place,
+                    const std::function<void(Register row)>& body) const {
+    IrWriter& ir = w.ir;
+    Register end_row = ir.min(ir.add(first_row, ir.integer(tile_rows_)), w.size(row_count_));
+    const auto visit = [&](const Registers& position, const Registers& row) {
+      for (std::size_t i = 0; i < row_axes_.size(); ++i) w.bind(row_axes_[i], position[i]);
+      body(row[0]);
+      return Registers{at(w, row[0], ir.integer(width_))};
+    };
+    w.for_each_flat(rows_, first_row, end_row, {place}, visit, coordinates);
+  }
+
+  /// A small result is in the cache already, and a short sum leaves no time to fetch one.
+  bool prefetches_results() const {
+    const Size count = product(batch_) * row_count_ * product_.columns;
+    return tune("T_PR", 1) && !(count.is_constant() && count.constant() <= cached_elements_ / 4) &&
+           !(depth_->steps.is_constant() && depth_->steps.constant() < 32);
+  }
+
+  void prefetch_results(KernelWriter& w, const Panel& panel, Register first_row, const Registers& coordinates) const {
+    struct Access {
+      int buffer;
+      DType dtype;
+      Size address;
+    };
+    std::vector<Access> accesses;
+    const auto note = [&](int buffer, DType dtype, const Size& address) {
+      bool is_indirect = false;
+      for_each_node_in(address, [&](int) { is_indirect = true; });
+      const AxisSet axes = analysis_.axes_of(address);
+      const bool is_whole = axes == (AxisSet{1} << kernel_.outer_rank) - 1;
+      if (is_whole && !is_indirect && address.stride_of(product_.column_axis) == Size(1)) {
+        accesses.push_back({buffer, dtype, address});
+      }
+    };
+    for (const Store& store : kernel_.stores) note(store.buffer, kernel_.nodes[store.value].dtype, store.address);
+    for (const Node& node : kernel_.nodes) {
+      if (node.op == ScalarOp::kLoad) note(node.slot, node.dtype, node.index);
+    }
+    for_each_row(w, first_row, coordinates, w.scratch, [&](Register) {
+      w.bind(product_.column_axis, panel.first_column());
+      for (const auto& [buffer, dtype, address] : accesses) {
+        Register start = w.address_of(buffer, dtype, address);
+        for (std::int64_t byte = 0; byte < width_ * size_of(dtype); byte += kLineBytes) {
+          w.ir.prefetch(w.ir.element_pointer(start, DType::kInt8, w.ir.integer(byte)), 2);
         }
       }
-    };
-    sums =
-        for_each_run(w, panel, sums, [&](Register begin, Register end, Register packed_row, const Registers& values) {
-          return ir.loop(begin, end, unrolled, values, [&](Register position, Registers next) {
-            for (int i = 0; i < unrolled; ++i) step(ir.add(position, ir.integer(i)), packed_row, next);
-            return next;
-          });
-        });
-    for (int i = 0; i < static_cast<int>(sums.size()); ++i) ir.store(place_of(i), dtype_, sums[i]);
+    });
   }
 
   /// The epilogue reads the tile back from the first-level cache, so its code stands once and not once for each
   /// register.
-  void finish(KernelWriter& w, const Panel& panel, Register first_row, Register tile) const {
-    IrWriter& ir = w.ir;
-    Register end_row = ir.min(ir.add(first_row, ir.integer(tile_rows_)), w.size(product(rows_)));
-    const bool is_whole = columns_.is_constant() && (columns_.constant() % panel_width() == 0);
-    w.for_each_flat(rows_, first_row, end_row, {tile}, [&](const Registers& coordinates, const Registers& row) {
-      for (std::size_t i = 0; i < row_axes_.size(); ++i) w.bind(row_axes_[i], coordinates[i]);
+  void finish(KernelWriter& w, const Panel& panel, Register first_row, const Registers& coordinates,
+              Register place) const {
+    for_each_row(w, first_row, coordinates, place, [&](Register row) {
       w.hoist({}, analysis_.outer_stores(), 0);
-      for_each_vector(w, panel,
-                      is_whole ? ir.integer(panel_width()) : ir.subtract(panel.end_column, panel.first_column),
-                      [&](Register offset) {
-                        w.set_node(sum_, ir.load(ir.element_pointer(row[0], dtype_, offset), dtype_, lanes_));
-                        w.perform(analysis_.outer_stores());
-                      });
-      return Registers{ir.element_pointer(row[0], dtype_, ir.integer(panel_width()))};
+      panel.for_each_vector(false, [&](Register offset) {
+        w.set_node(product_.sum, w.ir.load(at(w, row, offset), dtype_, product_.lanes));
+        w.perform(analysis_.outer_stores());
+      });
     });
+  }
+
+  /// Adds up the parts of a split sum, one tile in each task.
+  void write_finish(IrWriter& ir, const std::string& name) const {
+    KernelWriter w(ir, kernel_, name);
+    w.hoist({}, analysis_.outer_stores(), 0);
+    ir.loop(w.first_task, w.end_task, 1, {}, [&](Register task, const Registers&) {
+      const KernelWriter::Scope scope(w);
+      const Registers position = w.coordinates_of(task, {tiles_, panels_});
+      const Panel panel(w, product_, position[1]);
+      Register total = partial_at(w, ir.integer(0), task), first_row = ir.multiply(position[0], ir.integer(tile_rows_));
+      ir.loop(ir.integer(1), w.size(splits_), 1, {}, [&](Register split, const Registers&) {
+        Register part = partial_at(w, split, task);
+        return ir.loop(ir.integer(0), ir.integer(tile_rows_ * width_), width_, {}, [&](Register row, const Registers&) {
+          panel.for_each_vector(false, [&](Register offset) {
+            const auto read = [&](Register tile) { return ir.load(at(w, tile, ir.add(row, offset)), dtype_, product_.lanes); };
+            ir.store(at(w, total, ir.add(row, offset)), dtype_, ir.binary(LLVMFAdd, read(total), read(part)));
+          });
+          return Registers();
+        });
+      });
+      finish(w, panel, first_row, w.coordinates_of(first_row, rows_), total);
+      return Registers();
+    });
+    ir.end_function();
   }
 
   const Kernel& kernel_;
   KernelAnalysis analysis_;
-  /// Nodes.
-  int sum_, a_, b_;
+  Product product_;
   DType dtype_;
-  int column_axis_;
-  Size columns_;
+  std::int64_t width_, cached_elements_;
+  DerivedSymbols derived_;
   /// The outer axes that `b` varies along are batches, and the others are rows.
   std::vector<int> batch_axes_, row_axes_;
   Shape batch_, rows_;
-  Blocking depth_;
-  int lanes_;
   int tile_rows_ = 0;
-  /// The vectors in each kind of tile, widest first.
-  std::vector<int> widths_;
-  bool packs_ = true;
+  Size row_count_, tiles_, panels_;
+  /// Of `a`. It is transposed if its rows lie side by side, as in the gradient of a weight.
+  Size row_stride_, step_stride_;
+  bool is_transposed_ = false;
+  std::optional<Depth> depth_;
+  Size splits_ = 1, blocks_per_split_;
+  /// The panels in a group, and the groups.
+  Size group_ = 1, groups_ = 1;
+  Size kept_tiles_ = 1;
+  /// From one step of `b` to the next, if its rows can be read in place; and two conditions, as 0 or 1.
+  Size b_stride_ = 0, is_like_panel_ = 0, reads_in_place_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Schedule> schedule_matrix(const Kernel& kernel, const Target& target) {
-  const KernelAnalysis analysis(kernel);
-  const std::vector<int> sums = analysis.reductions_in(0);
-  if (!kernel.is_contraction || sums.size() != 1 || kernel.outer_rank == 0 || kernel.outer_rank == kernel.rank()) {
-    return nullptr;
-  }
-  // Folding may have changed the term, when `b` is all ones for one.
-  const Node& term = kernel.nodes[kernel.nodes[sums[0]].operands[0]];
-  if (term.op != ScalarOp::kMul) return nullptr;
-  const Node& a = kernel.nodes[term.operands[0]];
-  if (a.op != ScalarOp::kLoad || a.operands[0] >= 0 || a.index.has_axis(kernel.outer_rank - 1)) return nullptr;
+  std::optional<Product> product = Product::of(kernel, target);
+  if (!product) return nullptr;
+  const Node& a = kernel.nodes[product->a];
+  if (a.op != ScalarOp::kLoad || a.operands[0] >= 0 || a.index.has_axis(product->column_axis)) return nullptr;
   for (int axis = 0; axis < kernel.rank(); ++axis) {
     if (!a.index.stride_of(axis)) return nullptr;
   }
-  return std::make_unique<MatrixSchedule>(kernel, target, sums[0]);
+  return std::make_unique<MatrixSchedule>(kernel, target, std::move(*product));
 }
 
 }  // namespace piragua::cpu

@@ -124,7 +124,7 @@ class LoopWriter {
       ir_.call(pointer_field(id, offsetof(NativeStep, kernel)),
                {arguments_, pointer_field(id, offsetof(NativeStep, symbols)), ir_.integer(0),
                 integer_field(id, offsetof(NativeStep, tasks)), pointer_field(id, offsetof(NativeStep, scratch)),
-                pointer_field(id, offsetof(NativeStep, shared)), fault_},
+                pointer_field(id, offsetof(NativeStep, shared)), pointer_field(id, offsetof(NativeStep, prepared)), fault_},
                false);
       stop_at_fault(launch, id);
       return Registers();

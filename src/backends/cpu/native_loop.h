@@ -14,7 +14,7 @@ struct NativeStep {
   KernelFunction kernel = nullptr;
   const std::int64_t* symbols = nullptr;
   std::int64_t tasks = 0;
-  char *scratch = nullptr, *shared = nullptr;
+  char *scratch = nullptr, *shared = nullptr, *prepared = nullptr;
   /// Of a loop: the trips until it next polls.
   std::int64_t countdown = 1;
 };

@@ -9,6 +9,8 @@ struct Target {
   std::string triple, name, features;
   int vector_bytes = 16;
   int vector_registers = 16;
+  /// One core's second-level cache.
+  int cache_bytes = 256 << 10;
 };
 
 /// This machine. On x86-64, `PIRAGUA_MAX_ISA` (sse2, avx2 or avx512) caps the instructions that are used.

@@ -118,7 +118,7 @@ const OpFamily kFamily({
      .combine = combine_parameter,
      .on_complex = complex_reduce},
     {.name = "prim.contract",
-     .signature = "Tensor a, Tensor b, ints a_labels, ints b_labels, int rank",
+     .signature = "Tensor a, Tensor b, ints a_labels, ints b_labels, int rank, int winograd_tile = 0",
      .traits = kContraction,
      .infer = [](const Call& op) -> Types {
        Shape shape = label_sizes(op);
