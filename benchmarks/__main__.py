@@ -12,7 +12,6 @@ LONG_LOOP = "long_loop"
 
 
 def parse_arguments() -> argparse.Namespace:
-    peers_only = [name for name in workloads.ALL if name not in workloads.IN_PADDLE_API]
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Time Piragua and its peers in interleaved rounds on the same two threads, after checking that "
@@ -22,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help=f"by default {', '.join(workloads.IN_PADDLE_API)}; PyTorch and JAX also have {', '.join(peers_only)}; "
+        help=f"by default {', '.join(workloads.ALL)}; "
         f"{LONG_LOOP} times a gradient from checkpoints against its own forward pass",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the ratios there, one row for each workload")
@@ -50,7 +49,7 @@ def main() -> int:
     chosen = [each for each in contenders.ALL if each.framework in options.only or each.name in options.only]
     print(f"On CPUs {race.pin_to_cpus()}, {options.rounds} rounds\n", flush=True)
     rows, failed = [], []
-    for workload in options.workloads or workloads.IN_PADDLE_API:
+    for workload in options.workloads or workloads.ALL:
         if workload == LONG_LOOP:
             # In a process of its own, whose peak memory is the measurement.
             if subprocess.run(

@@ -26,14 +26,16 @@ class Contender(NamedTuple):
         return self.framework == "piragua"
 
     def runs(self, workload: str) -> bool:
-        if self.framework in ("piragua", "paddle") and workload not in workloads.IN_PADDLE_API:
-            return False
+        if self.variant.startswith("inference"):
+            return workload == "resnet18_infer"
+        if self.name == "jax.jit.forward":
+            return workload == "pinn_train"
         if self.name == "paddle.static.onednn" and workload.endswith("_train"):
             return False  # Paddle 3.3.1 crashes in oneDNN's matmul_grad and pool2d_grad
         if self.variant == "static.own_cell":
             return workload == "lstm_train"
         if self.variant == "to_static":
-            return workload.endswith("_train")
+            return workload.endswith(("_train", "_infer", "_step"))
         if workload == "scalar_loop" and self.framework in ("piragua", "paddle"):
             return self.variant == "static"  # 100,000 eager trips take seconds
         if workload in workloads.SINGLE_OPS:
@@ -43,9 +45,9 @@ class Contender(NamedTuple):
 
 VARIANTS = {
     "piragua": ["static", "eager", "to_static", "static.own_cell"],
-    "paddle": ["static", "static.onednn", "eager"],  # the oneDNN flag has no effect in eager mode
+    "paddle": ["static", "static.onednn", "eager", "inference", "inference.onednn"],
     "torch": ["eager", "compile"],
-    "jax": ["jit", "jit.sync", "eager"],
+    "jax": ["jit", "jit.sync", "jit.forward", "eager"],
 }
 ALL = [Contender(framework, variant) for framework, variants in VARIANTS.items() for variant in variants]
 
@@ -65,8 +67,8 @@ def environment_of(contender: Contender) -> dict[str, str]:
     variables = os.environ | {"OMP_NUM_THREADS": str(THREADS), "MKL_NUM_THREADS": str(THREADS), "JAX_PLATFORMS": "cpu"}
     if not contender.is_ours:
         variables.pop("PYTHONPATH", None)
-    if contender.variant.endswith("onednn"):
-        variables["FLAGS_use_onednn"] = "1"
+    if contender.variant == "static.onednn":
+        variables["FLAGS_use_onednn"] = "1"  # it has no effect in eager mode
     sleef = python_of(contender.framework).parents[1] / "lib/libsleef.so"
     if contender.framework == "torch" and sleef.exists():
         # Without it, the SIMD probe of conda-forge's torch.compile fails to load.

@@ -102,7 +102,7 @@ def lstm_train(p: Parameters, x: Array, y: Array) -> Case:
         return (h, c), h
 
     def loss(p: Parameters, stats: Any, x: Array, y: Array) -> Any:
-        zero = jnp.zeros((x.shape[1], 128))
+        zero = jnp.zeros((x.shape[1], len(p["hh0.w"])))
         for i in range(2):  # the input projection is hoisted out of the scan
             projected = linear(p, f"ih{i}", x) + p[f"hh{i}.b"]
             (h, _), x = lax.scan(partial(cell, p[f"hh{i}.w"]), (zero, zero), projected)
@@ -148,18 +148,23 @@ def conv_train(p: Parameters, x: Array, y: Array) -> Case:
                 )
             )
             n, rows, cols, c = h.shape
-            h = jax.nn.relu(h).reshape(n, rows // 2, 2, cols // 2, 2, c).max((2, 4))
+            h = (
+                jax.nn.relu(h[:, : rows // 2 * 2, : cols // 2 * 2])
+                .reshape(n, rows // 2, 2, cols // 2, 2, c)
+                .max((2, 4))
+            )
         return cross_entropy(linear(p, "head", h.reshape(n, -1)), y), updated
 
-    return train(loss, p, x, y, [(jnp.zeros(c), jnp.ones(c)) for _, c in workloads.CONV_CHANNELS])
+    channels = [len(p[f"bn{i}.w"]) for i in range(workloads.CONV_BLOCKS)]
+    return train(loss, p, x, y, [(jnp.zeros(c), jnp.ones(c)) for c in channels])
 
 
-def transformer_train(p: Parameters, x: Array, y: Array) -> Case:
+def transformer_train(p: Parameters, x: Array, y: Array, heads: int) -> Case:
     def loss(p: Parameters, stats: Any, x: Array, y: Array) -> Any:
         h = x.reshape(-1, x.shape[-1])
         for i in range(2):
             qkv = linear(p, f"qkv{i}", normalize(p, f"ln_a{i}", h, -1)[0])
-            q, k, v = qkv.reshape(*x.shape[:2], 3, workloads.HEADS, -1).transpose(2, 0, 3, 1, 4)
+            q, k, v = qkv.reshape(*x.shape[:2], 3, heads, -1).transpose(2, 0, 3, 1, 4)
             mixed = jax.nn.softmax(q @ k.mT * q.shape[-1] ** -0.5) @ v
             h = h + linear(p, f"out{i}", mixed.swapaxes(1, 2).reshape(h.shape))
             up = linear(p, f"up{i}", normalize(p, f"ln_f{i}", h, -1)[0])
@@ -182,7 +187,7 @@ def resnet18_infer(p: Parameters, x: Array) -> Case:
             (1, 2, 2, 1),
             [(0, 0), (1, 1), (1, 1), (0, 0)],
         )
-        for i, (_, _, stride) in enumerate(workloads.RESNET_BLOCKS):
+        for i, stride in enumerate(workloads.RESNET_STRIDES):
             skip = layer(f"skip{i}", h, stride) if stride > 1 else h
             h = jax.nn.relu(layer(f"b{i}", jax.nn.relu(layer(f"a{i}", h, stride))) + skip)
         return linear(p, "head", h.mean((1, 2)))
@@ -201,6 +206,26 @@ def adamw_step(p: Parameters, *grads: Array) -> Case:
     return Case(step, lambda p: checksum(*p.values()))
 
 
+def pinn_train(p: Parameters, points: Array, source: Array, forward: bool = False) -> Case:
+    """The second derivatives are forward mode over reverse mode, as in `jax.hessian`, or forward mode twice."""
+
+    def loss(p: Parameters, stats: Any, points: Array, source: Array) -> Any:
+        def u(h: Array) -> Array:
+            for i in range(workloads.PINN_LAYERS):
+                h = jnp.tanh(linear(p, f"l{i}", h))
+            return linear(p, "head", h)
+
+        def second_derivative(axis: int) -> Array:
+            along = jnp.zeros_like(points).at[:, axis].set(1)
+            if forward:
+                return jax.jvp(lambda at: jax.jvp(u, (at,), (along,))[1], (points,), (along,))[1]
+            return jax.jvp(jax.grad(lambda at: u(at).sum()), (points,), (along,))[1][:, axis : axis + 1]
+
+        return jnp.square(second_derivative(0) + second_derivative(1) - source).mean(), stats
+
+    return train(loss, p, points, source)
+
+
 def eager_op(p: Parameters, a: Array, b: Array, jit: bool) -> Case:
     add = jax.jit(jnp.add) if jit else jnp.add
     return Case(lambda: add(a, b).block_until_ready(), checksum)
@@ -213,9 +238,13 @@ def eager_op_grad(p: Parameters, a: Array, b: Array, jit: bool) -> Case:
     return Case(lambda: record(a, b)[0].block_until_ready(), checksum)
 
 
-def prepare(workload: str, variant: str) -> Case:
+def prepare(name: str, variant: str, workload: workloads.Workload) -> Case:
     """The variant "jit.sync" runs on the calling thread, which saves short steps a hand-over."""
-    jax.config.update("jax_cpu_enable_async_dispatch", variant == "jit")
-    params, inputs = workloads.load(workload)
-    options = {"jit": variant != "eager"} if workload in workloads.SINGLE_OPS else {}
-    return globals()[workload]({k: weight(a) for k, a in params.items()}, *map(data, inputs), **options)
+    jax.config.update("jax_cpu_enable_async_dispatch", variant in ("jit", "jit.forward"))
+    settings = dict(workload.settings)
+    if name in workloads.SINGLE_OPS:
+        settings["jit"] = variant != "eager"
+    if variant == "jit.forward":
+        settings["forward"] = True
+    parameters = {key: weight(array) for key, array in workload.parameters.items()}
+    return globals()[name](parameters, *map(data, workload.inputs), **settings)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from benchmarks import runner
 from benchmarks.case import THREADS
 from benchmarks.contenders import Contender
+from benchmarks.sizes import USUAL, Sizing
 
 TOLERANCE = 1e-3
 TURN_SECONDS = 0.2
@@ -47,9 +48,11 @@ def require_agreement(results: dict[str, float]) -> None:
         raise RuntimeError(f"the results of {', '.join(odd)} disagree with the rest:{listing}")
 
 
-def race(workload: str, contenders: list[Contender], rounds: int) -> list[Entry]:
+def race(workload: str, contenders: list[Contender], rounds: int, sizing: Sizing = USUAL) -> list[Entry]:
     with contextlib.ExitStack() as stack:
-        runners = {contender: stack.enter_context(runner.start(contender, workload)) for contender in contenders}
+        runners = {
+            contender: stack.enter_context(runner.start(contender, workload, sizing)) for contender in contenders
+        }
         require_agreement({contender.name: each.result for contender, each in runners.items()})
         entries = [Entry(contender, each.result, each.first_call_s, []) for contender, each in runners.items()]
         for number in range(rounds):

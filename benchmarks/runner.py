@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from benchmarks.contenders import ROOT, Contender, environment_of, python_of
+from benchmarks.sizes import Sizing
 
 
 class Runner:
@@ -41,11 +42,11 @@ class Runner:
 
 
 @contextlib.contextmanager
-def start(contender: Contender, workload: str) -> Iterator[Runner]:
+def start(contender: Contender, workload: str, sizing: Sizing) -> Iterator[Runner]:
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            [python_of(contender.framework), "-m", "benchmarks.worker", workload, *contender],
+            [python_of(contender.framework), "-m", "benchmarks.worker", workload, *contender, json.dumps(sizing)],
             cwd=ROOT,
             env=environment_of(contender),
             stdin=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""python -m benchmarks.worker WORKLOAD FRAMEWORK VARIANT: one contender, in its framework's own Python.
+"""python -m benchmarks.worker WORKLOAD FRAMEWORK VARIANT SIZING: one contender, in its framework's own Python.
 
 It writes one line of JSON when it is ready. Then each line it reads is a number of seconds to spend on timing, and
 its answer is the median time of a step in microseconds.
@@ -13,7 +13,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from benchmarks import workloads
 from benchmarks.case import THREADS, Case
+from benchmarks.sizes import Sizing
 
 UPDATES_BEFORE_CHECK = 3
 SAMPLE_SECONDS = 1e-3
@@ -40,25 +42,33 @@ def take_turn(case: Case, seconds: float) -> float:
     return sample(case.step, max(1, int(SAMPLE_SECONDS / warm)), seconds) * case.scale * 1e6
 
 
-def prepare(workload: str, framework: str, variant: str) -> Case:
+def prepare(workload: str, framework: str, variant: str, sizing: Sizing) -> tuple[Case, int]:
+    """Also gives the multiply-adds of a step."""
     if framework == "piragua":
         piragua = importlib.import_module("piragua")
         piragua.alias_paddle()
     elif framework == "paddle":
         importlib.import_module("paddle").base.core.set_num_threads(THREADS)
     api = "paddle" if framework == "piragua" else framework
-    return importlib.import_module(f"benchmarks.on_{api}").prepare(workload, variant)
+    loaded = workloads.load(workload, sizing)
+    return importlib.import_module(f"benchmarks.on_{api}").prepare(workload, variant, loaded), loaded.multiply_adds
 
 
-def main(workload: str, framework: str, variant: str) -> None:
+def warm_up(case: Case) -> tuple[float, float]:
+    """The seconds that the first call takes, and the result on which all must agree."""
+    first_call = seconds_per_call(case.step)
+    seconds_per_call(case.step, UPDATES_BEFORE_CHECK - 1)
+    return first_call, case.check(case.step())
+
+
+def main(workload: str, framework: str, variant: str, sizing: str) -> None:
     # Frameworks print as they please, so the answers get a channel of their own.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    case = prepare(workload, framework, variant)
-    first_call = seconds_per_call(case.step)
-    seconds_per_call(case.step, UPDATES_BEFORE_CHECK - 1)
-    print(json.dumps({"result": case.check(case.step()), "first_call_s": first_call}), file=answers, flush=True)
+    case, _ = prepare(workload, framework, variant, Sizing(*json.loads(sizing)))
+    first_call, result = warm_up(case)
+    print(json.dumps({"result": result, "first_call_s": first_call}), file=answers, flush=True)
     for line in sys.stdin:
         print(json.dumps(take_turn(case, float(line))), file=answers, flush=True)
 

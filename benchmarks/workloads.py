@@ -1,21 +1,32 @@
-"""Weights and inputs for every framework.
+"""Weights and inputs for every framework, and the arithmetic that a step needs.
 
 Layouts: linear [out, in], conv OIHW, images NCHW, LSTM gates i, f, g, o.
 """
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks.sizes import USUAL, Sizes, Sizing
+
 Parameters = dict[str, np.ndarray]
-Workload = tuple[Parameters, tuple[np.ndarray, ...]]
-"""Parameters and inputs."""
+
+
+class Workload(NamedTuple):
+    parameters: Parameters
+    inputs: tuple[np.ndarray, ...]
+    multiply_adds: int = 0
+    """Of direct matrix products and convolutions. Training takes three for each, less the input's gradient."""
+    settings: Mapping[str, Any] = {}
+    """What the shapes do not tell."""
+
 
 LR, BETA1, BETA2, EPS, DECAY = 1e-3, 0.9, 0.999, 1e-8, 1e-2
-NORM_EPS, BN_MOMENTUM, HEADS = 1e-5, 0.1, 4
-CONV_CHANNELS = [(3, 32), (32, 64), (64, 128)]
-# In, out, stride.
-RESNET_BLOCKS = [(64, 64, 1), (64, 64, 1), (64, 128, 2), (128, 128, 1)]
-RESNET_BLOCKS += [(128, 256, 2), (256, 256, 1), (256, 512, 2), (512, 512, 1)]
+NORM_EPS, BN_MOMENTUM = 1e-5, 0.1
+CONV_BLOCKS, PINN_LAYERS = 3, 5
+RESNET_STRIDES = (1, 1, 2, 1, 2, 1, 2, 1)
 
 
 def normal(rng: Generator, *shape: int, std: float = 1.0) -> np.ndarray:
@@ -34,64 +45,107 @@ def norm(name: str, n: int) -> Parameters:
     return {f"{name}.w": np.ones(n, np.float32), f"{name}.b": np.zeros(n, np.float32)}
 
 
-def mlp_train(rng: Generator) -> Workload:
-    p = layer(rng, "l0", 256, 784) | layer(rng, "l1", 128, 256) | layer(rng, "head", 10, 128)
-    return p, (normal(rng, 64, 784), rng.integers(10, size=64))
+def matrix_elements(p: Parameters) -> int:
+    return sum(array.size for array in p.values() if array.ndim > 1)
 
 
-def lstm_train(rng: Generator) -> Workload:
-    p = layer(rng, "head", 1, 128)
-    for i, width in enumerate((64, 128)):
-        p |= layer(rng, f"ih{i}", 512, width) | layer(rng, f"hh{i}", 512, 128)
-    return p, (normal(rng, 64, 32, 64), normal(rng, 32, 1))  # time-major
+def mlp_train(rng: Generator, size: Sizes) -> Workload:
+    batch, features, wide, narrow, classes = size.batch(64), size(784), size(256), size(128), size(10)
+    p = layer(rng, "l0", wide, features) | layer(rng, "l1", narrow, wide) | layer(rng, "head", classes, narrow)
+    inputs = normal(rng, batch, features), rng.integers(classes, size=batch)
+    return Workload(p, inputs, batch * (3 * matrix_elements(p) - wide * features))
 
 
-def loop_grad(rng: Generator) -> Workload:
-    p = {"w": weight(rng, 32, 32), "x": normal(rng, 16, 32)}
-    return p, (normal(rng, 16, 32), np.array(500, np.int32))
+def lstm_train(rng: Generator, size: Sizes) -> Workload:
+    steps, batch, features, units = size(64), size.batch(32), size(64), size(128)
+    p = layer(rng, "head", 1, units)
+    for i, width in enumerate((features, units)):
+        p |= layer(rng, f"ih{i}", 4 * units, width) | layer(rng, f"hh{i}", 4 * units, units)
+    inputs = normal(rng, steps, batch, features), normal(rng, batch, 1)  # time-major
+    return Workload(p, inputs, steps * batch * 4 * units * (2 * features + 3 * 3 * units))
 
 
-def scalar_loop(rng: Generator) -> Workload:
+def loop_grad(rng: Generator, size: Sizes) -> Workload:
+    trips, rows, width = size.batch(500), size(16), size(32)
+    p = {"w": weight(rng, width, width), "x": normal(rng, rows, width)}
+    return Workload(p, (normal(rng, rows, width), np.array(trips, np.int32)), 3 * trips * rows * width**2)
+
+
+def scalar_loop(rng: Generator, size: Sizes) -> Workload:
     """for i in range(n): x = (3x + 1 if x is odd else x/2 + i) & 0xFFFFF"""
-    return {}, (np.array(27, np.int32), np.array(100_000, np.int32))
+    return Workload({}, (np.array(27, np.int32), np.array(size.batch(100_000), np.int32)))
 
 
-def act_chain(rng: Generator) -> Workload:
-    return {"x": normal(rng, 4_000_000)}, ()
+def act_chain(rng: Generator, size: Sizes) -> Workload:
+    return Workload({"x": normal(rng, size.batch(4_000_000))}, ())
 
 
-def conv_train(rng: Generator) -> Workload:
-    p = layer(rng, "head", 10, 2048)  # features flattened in HWC order
-    for i, (cin, cout) in enumerate(CONV_CHANNELS):
-        p |= {f"conv{i}.w": weight(rng, cout, cin, 3, 3)} | norm(f"bn{i}", cout)
-    return p, (normal(rng, 32, 3, 32, 32), rng.integers(10, size=32))
+def conv_train(rng: Generator, size: Sizes) -> Workload:
+    batch, classes, channels = size.batch(32), size(10), [size(usual) for usual in (3, 32, 64, 128)]
+    rows, columns = (max(size(32), 2**CONV_BLOCKS) for _ in range(2))
+    # The head's features are flattened in HWC order.
+    p = layer(rng, "head", classes, (rows >> CONV_BLOCKS) * (columns >> CONV_BLOCKS) * channels[-1])
+    work = 3 * p["head.w"].size
+    for i in range(CONV_BLOCKS):
+        p |= {f"conv{i}.w": weight(rng, channels[i + 1], channels[i], 3, 3)} | norm(f"bn{i}", channels[i + 1])
+        work += (3 if i else 2) * (rows >> i) * (columns >> i) * p[f"conv{i}.w"].size
+    return Workload(
+        p, (normal(rng, batch, channels[0], rows, columns), rng.integers(classes, size=batch)), batch * work
+    )
 
 
-def transformer_train(rng: Generator) -> Workload:
-    p = {}
+def transformer_train(rng: Generator, size: Sizes) -> Workload:
+    batch, length, heads, wide = size.batch(8), size(128), size(4), size(1024)
+    width, p = heads * size(64), {}
     for i in range(2):
-        p |= norm(f"ln_a{i}", 256) | layer(rng, f"qkv{i}", 768, 256) | layer(rng, f"out{i}", 256, 256)
-        p |= norm(f"ln_f{i}", 256) | layer(rng, f"up{i}", 1024, 256) | layer(rng, f"down{i}", 256, 1024)
-    return p, (normal(rng, 8, 128, 256), normal(rng, 8, 128, 256))
+        p |= norm(f"ln_a{i}", width) | layer(rng, f"qkv{i}", 3 * width, width) | layer(rng, f"out{i}", width, width)
+        p |= norm(f"ln_f{i}", width) | layer(rng, f"up{i}", wide, width) | layer(rng, f"down{i}", width, wide)
+    inputs = normal(rng, batch, length, width), normal(rng, batch, length, width)
+    return Workload(p, inputs, 3 * batch * length * (matrix_elements(p) + 2 * 2 * length * width), {"heads": heads})
 
 
-def resnet18_infer(rng: Generator) -> Workload:
+def resnet18_infer(rng: Generator, size: Sizes) -> Workload:
     """Batch norm is already folded into each convolution, as in a deployed model."""
-    p = layer(rng, "stem", 64, 3, 7, 7) | layer(rng, "head", 1000, 512)
-    for i, (cin, cout, stride) in enumerate(RESNET_BLOCKS):
-        p |= layer(rng, f"a{i}", cout, cin, 3, 3) | layer(rng, f"b{i}", cout, cout, 3, 3)
+    batch, colours, rows, columns = size.batch(1), size(3), size(224), size(224)
+    width, *later_widths = (size(usual) for usual in (64, 128, 256, 512))
+
+    def pixels(stride: int) -> int:
+        return -(-rows // stride) * -(-columns // stride)
+
+    p = layer(rng, "stem", width, colours, 7, 7) | layer(rng, "head", size(1000), later_widths[-1])
+    work, total_stride = pixels(2) * p["stem.w"].size + p["head.w"].size, 4
+    for i, stride in enumerate(RESNET_STRIDES):
+        before, width = width, later_widths.pop(0) if stride > 1 else width
+        block = layer(rng, f"a{i}", width, before, 3, 3) | layer(rng, f"b{i}", width, width, 3, 3)
         if stride > 1:
-            p |= layer(rng, f"skip{i}", cout, cin, 1, 1)
-    return p, (normal(rng, 1, 3, 224, 224),)
+            block |= layer(rng, f"skip{i}", width, before, 1, 1)
+        total_stride *= stride
+        work += pixels(total_stride) * matrix_elements(block)
+        p |= block
+    return Workload(p, (normal(rng, batch, colours, rows, columns),), batch * work)
 
 
-def adamw_step(rng: Generator) -> Workload:
-    p = {f"p{i:02}": normal(rng, 100_000, std=0.01) for i in range(100)}
-    return p, tuple(normal(rng, 100_000) for _ in p)  # the gradients
+def adamw_step(rng: Generator, size: Sizes) -> Workload:
+    count, length = size(100), size.batch(100_000)
+    p = {f"p{i:03}": normal(rng, length, std=0.01) for i in range(count)}
+    return Workload(p, tuple(normal(rng, length) for _ in p))  # the gradients
 
 
-def eager_op(rng: Generator) -> Workload:
-    return {}, (normal(rng, 16), normal(rng, 16))
+def pinn_train(rng: Generator, size: Sizes) -> Workload:
+    """Poisson's equation on a square: the network's Laplacian at each point (x, y) must match a source."""
+    count, width = size.batch(4096), size(64)
+    p = layer(rng, "head", 1, width)
+    for i in range(PINN_LAYERS):
+        p |= layer(rng, f"l{i}", width, width if i else 2)
+    points = rng.uniform(-1, 1, (count, 2)).astype(np.float32)
+    source = np.sin(np.pi * points).prod(1, keepdims=True)
+    # The value and two derivatives along each axis pass through every layer.
+    return Workload(p, (points, source), 5 * 3 * count * matrix_elements(p))
+
+
+def eager_op(rng: Generator, size: Sizes) -> Workload:
+    length = size(16)
+    return Workload({}, (normal(rng, length), normal(rng, length)))
 
 
 ALL = {
@@ -106,15 +160,14 @@ ALL = {
         transformer_train,
         resnet18_infer,
         adamw_step,
+        pinn_train,
         eager_op,
     )
 }
 ALL["eager_op_grad"] = eager_op
 SINGLE_OPS = ("eager_op", "eager_op_grad")
 """They time the dispatch of one eager op, so they have no static form."""
-IN_PADDLE_API = ("mlp_train", "lstm_train", "loop_grad", "scalar_loop", "act_chain", "conv_train", *SINGLE_OPS)
-"""Those that on_paddle.py has, and so Piragua runs."""
 
 
-def load(name: str) -> Workload:
-    return ALL[name](np.random.default_rng(0))
+def load(name: str, sizing: Sizing = USUAL) -> Workload:
+    return ALL[name](np.random.default_rng(0), Sizes(name, sizing))

@@ -34,7 +34,7 @@ def test_the_odd_result_is_named(result):
 
 def test_a_worker_computes_and_takes_every_turn():
     (timed,) = race.race("eager_op", [Contender("piragua", "eager")], rounds=2)
-    _, (a, b) = workloads.load("eager_op")
+    a, b = workloads.load("eager_op").inputs
     assert timed.result == pytest.approx(checksum(a + b))
     assert len(timed.rounds_us) == 2
 

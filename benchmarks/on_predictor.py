@@ -1,0 +1,32 @@
+"""Saved models through `paddle.inference`: Paddle's own, or through the alias Piragua's."""
+
+import numpy as np
+from paddle import inference
+
+from benchmarks.case import THREADS, Case, checksum
+
+
+def predict(folder: str, x: np.ndarray, onednn: bool) -> Case:
+    """Set up as PaddleOCR sets it up for a CPU. A step includes copying the input in and the output out."""
+    config = inference.Config(f"{folder}/inference.json", f"{folder}/inference.pdiparams")
+    config.disable_gpu()
+    config.disable_glog_info()
+    config.set_cpu_math_library_num_threads(THREADS)
+    if onednn:
+        config.enable_mkldnn()
+        config.set_mkldnn_cache_capacity(10)
+    else:
+        config.disable_mkldnn()
+    config.enable_new_ir()
+    config.enable_new_executor()
+    config.set_optimization_level(3)
+    predictor = inference.create_predictor(config)
+    given = predictor.get_input_handle(predictor.get_input_names()[0])
+    wanted = predictor.get_output_handle(predictor.get_output_names()[0])
+
+    def step() -> np.ndarray:
+        given.copy_from_cpu(x)
+        predictor.run()
+        return wanted.copy_to_cpu()
+
+    return Case(step, checksum)
