@@ -20,9 +20,11 @@ DTYPES = {
     "f64": ("<f8", 6),
 }
 # Stand-ins have these sizes and then the channels, whatever the strides were.
-PLACES = (2, 6, 6)
-# Large enough to damp what hardswish amplifies, and small enough to leave the outputs depending on the inputs.
-BIAS = 0.25
+PLACES = (1, 8, 8)
+# What an activation receives: how much it varies, and around what. Near zero, hardswish amplifies large values more
+# than small ones, and a deep stack of them blows up.
+SPREAD, CENTRE = 0.6, 1.0
+BIAS = 0.3
 
 ACTIVATIONS = {
     "relu": lambda x: np.maximum(x, 0),
@@ -57,6 +59,8 @@ class _Seeder:
         self.random = np.random.default_rng(seed)
         # By value id. `weights` holds the parameters and their reshaped forms, which share their memory.
         self.weights, self.maps = {}, {}
+        # The matrix of the linear layer that gave each value.
+        self.matrices = {}
 
     def declare(self, value):
         dims = value["TT"]["D"][1]
@@ -76,9 +80,11 @@ class _Seeder:
 
     def convolution(self, x, filters, groups):
         y = _convolve(self.map_of(x, filters.shape[1] * groups), filters)
-        squares = np.mean(y**2, (0, 1, 2))
+        squares = y.var((0, 1, 2))
+        if squares.mean() < 1e-12:  # a pooled map
+            squares = np.mean(y**2, (0, 1, 2))
         # The mean keeps a channel that is nearly dead here from getting a huge filter.
-        scale = (0.8 * squares + 0.2 * squares.mean() + 1e-6) ** -0.5
+        scale = SPREAD * (0.5 * squares + 0.5 * squares.mean() + 1e-6) ** -0.5
         filters *= scale[:, None, None, None]
         return y * scale
 
@@ -88,6 +94,8 @@ class _Seeder:
         a, b = (self.weights[value].ravel() if value in self.weights else self.maps.get(value) for value in operands)
         if a is None or b is None or len({a.shape[-1], b.shape[-1]} - {1}) > 1:
             return None
+        if function is np.add and operands[1] in self.weights and a.ndim == 4 and b.size == a.shape[-1] > 1:
+            b += CENTRE - a.mean((0, 1, 2))
         y = function(a, b)
         return y if y.ndim == 4 else None
 
@@ -107,10 +115,19 @@ class _Seeder:
         elif name == "batch_norm" and all(weight is not None for weight in weights[1:5]):
             self.near_one(*operands[2:4])
             mean, variance, scale, bias = weights[1:5]
-            mean /= 2
-            return (self.map_of(operands[0], len(mean)) - mean) / np.sqrt(variance) * scale + bias
+            x = self.map_of(operands[0], len(mean))
+            mean[...] = x.mean((0, 1, 2))
+            bias += CENTRE
+            return (x - mean) / np.sqrt(variance) * scale + bias
         elif name in ("layer_norm", "group_norm", "instance_norm"):
             self.near_one(operands[1])
+        elif name == "matmul" and weights[1] is not None:
+            self.matrices[op["O"][0]["%"]] = weights[1]
+        elif name == "add" and operands[0] in self.matrices:
+            self.matrices[op["O"][0]["%"]] = self.matrices[operands[0]]
+        elif name == "softmax" and operands[0] in self.matrices:
+            # Thousands of even probabilities would all lie within a test's tolerance of zero.
+            self.matrices[operands[0]] *= 4
         elif name in ("add", "multiply"):
             return self.arithmetic(getattr(np, name), operands)
         elif name == "combine":
