@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(Piragua LANGUAGES CXX)
+project(Piragua VERSION 0.1.0 LANGUAGES CXX)
 
+option(PIRAGUA_LIBRARY "Build and install the C++ library" ON)
 option(PIRAGUA_PYTHON "Build the Python module" OFF)
 option(PIRAGUA_PYTHON_IN_PLACE "Copy the Python module into python/piragua, for development" OFF)
 option(PIRAGUA_TESTS "Build the C++ tests" OFF)
@@ -11,7 +12,8 @@ include(cmake/Dependencies.cmake)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE python_sources CONFIGURE_DEPENDS src/python/*.cpp)
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/backends/cpu/*.cpp)
-list(REMOVE_ITEM core_sources ${python_sources})
+file(GLOB_RECURSE public_sources CONFIGURE_DEPENDS src/api/public/*.cpp)
+list(REMOVE_ITEM core_sources ${python_sources} ${public_sources})
 
 # Ops register from static initialisers, which an archive would drop: an object library is always linked whole.
 add_library(piragua OBJECT ${core_sources})
@@ -21,6 +23,10 @@ target_link_libraries(piragua PUBLIC fmt::fmt Threads::Threads
                       PRIVATE piragua::llvm piragua::xxhash piragua::kissfft piragua::file_formats ${CMAKE_DL_LIBS})
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "-isystem;${PIRAGUA_LLVM_INCLUDE_DIR}")
 piragua_configure_target(piragua)
+
+if(PIRAGUA_LIBRARY)
+  include(cmake/Package.cmake)
+endif()
 
 if(PIRAGUA_PYTHON)
   nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${python_sources})

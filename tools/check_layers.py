@@ -21,7 +21,7 @@ LAYERS = [
     "python",
 ]
 # Libraries that only one folder may see.
-CONFINED = {"llvm-c": "backends/cpu", "nanobind": "python", "Python.h": "python"}
+CONFINED = {"llvm-c": "backends/cpu", "nanobind": "python", "Python.h": "python", "piragua": "api/public"}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 
 

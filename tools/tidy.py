@@ -32,7 +32,7 @@ def flags_by_source(build: Path) -> dict[Path, list[str]]:
     found = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source, words = Path(entry["file"]).resolve(), shlex.split(entry["command"])
-        if source.is_relative_to(ROOT / "src") or source.is_relative_to(ROOT / "tests"):
+        if any(source.is_relative_to(ROOT / folder) for folder in ("src", "tests", "examples")):
             found[source] = words[1 : words.index("-o")]
     return dict(sorted(found.items()))
 
@@ -40,19 +40,20 @@ def flags_by_source(build: Path) -> dict[Path, list[str]]:
 def with_headers(source: Path) -> list[Path]:
     files = [source]
     for file in files:
-        for name in re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE):
-            candidates = (folder / name for folder in (file.parent, ROOT / "src", ROOT / "tests/cpp"))
+        for name in re.findall(r'^#include (?:"|<(?=piragua/))(.+)[">]', file.read_text(), re.MULTILINE):
+            candidates = (folder / name for folder in (file.parent, ROOT / "src", ROOT / "include", ROOT / "tests/cpp"))
             files += [path for path in candidates if path.exists() and path not in files]
     return files
 
 
 def private_names(source: Path) -> set[str]:
-    """Roughly what its unnamed namespaces define."""
+    """Roughly what its unnamed namespaces define, and its `main`."""
     unnamed = "\n".join(re.findall(r"^namespace \{$(.*?)^\}  // namespace$", source.read_text(), re.M | re.S))
     declarations = re.findall(r"^\w.*", unnamed, re.MULTILINE)
     names = {name for line in declarations for name in re.findall(r"(\w+)(?:\(| = | \{| :| final|;)", line)[:1]}
     constants = {name for line in declarations for name in re.findall(r"\b(k[A-Z]\w+) = ", line)}
-    return (names | constants) - {COMMON_NAME}
+    entries = set(re.findall(r"^int (main)\(", source.read_text(), re.MULTILINE))
+    return (names | constants | entries) - {COMMON_NAME}
 
 
 def in_batches(flags: dict[Path, list[str]]) -> list[Batch]:
