@@ -20,6 +20,12 @@ class StaticProgram {
   static std::shared_ptr<StaticProgram> parse(std::string_view text);
   /// For testing, only the forward ops are kept, and each is put into its test mode.
   std::shared_ptr<StaticProgram> clone(bool for_test) const;
+  /// `fill` gets an empty program.
+  static std::shared_ptr<StaticProgram> filled_by(const std::function<void(Program&, Symbols&)>& fill);
+  /// A clone for inference: what `outputs` need, or every forward op, in test mode and with `inputs` as its feeds.
+  std::shared_ptr<StaticProgram> extract(const Values& inputs, const Values& outputs, bool keeps_forward) const;
+  /// Appends the ops of `source`, whose inputs `bound` maps to values of this program. Returns the twins of `outputs`.
+  Values splice(const StaticProgram& source, ValueMap bound, Values outputs);
 
   const Program& program() const { return program_; }
   /// Changes whenever the program does, and is never the same for two programs.

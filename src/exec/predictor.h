@@ -42,8 +42,7 @@ class Predictor {
   const Program& program() const;
   const Scope& weights() const { return scope_; }
 
-  /// Takes each input that the outputs depend on, in its declared dtype. Gives one array for each output; a tensor
-  /// array is stacked.
+  /// Takes every input, in its declared dtype. Gives one array for each output; a tensor array is stacked.
   std::vector<Array> run(const Feeds& feeds);
   /// Compiles for these feeds without running, and reports the text after each stage.
   void show_stages(const Feeds& feeds, const StageObserver& observe) const;
@@ -51,6 +50,7 @@ class Predictor {
  private:
   struct Shared;
   Predictor(const Predictor&) = default;
+  void own_state();
   void check_feeds(const Feeds& feeds) const;
 
   std::shared_ptr<Shared> shared_;
