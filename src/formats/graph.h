@@ -23,6 +23,8 @@ struct Type {
   /// The members of a vector.
   std::vector<Type> members;
   std::string tag;
+  /// The text of a `kOther` type that was read, which is written back as it is.
+  std::string json;
 };
 
 struct Attribute {
@@ -33,7 +35,7 @@ struct Attribute {
     kInt64,     // std::int64_t
     kFloat32,   // double
     kFloat64,   // double
-    kComplex,   // std::complex<double>
+    kComplex,   // std::complex<double>; complex128 unless `scalar_dtype` is complex64
     kString,    // std::string
     kArray,     // std::vector<Attribute>
     kIntArray,  // std::vector<std::int64_t>

@@ -20,7 +20,7 @@ struct Model {
 
 struct ModelPaths {
   std::filesystem::path program;
-  /// Empty if there is no such file.
+  /// Empty if there is no such file. A folder if each parameter has a file of its own there.
   std::filesystem::path parameters;
 };
 
