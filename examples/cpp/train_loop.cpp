@@ -39,7 +39,7 @@ int main() try {
   const Tensor error = op("matmul", {state, to_output}) - op("sum", {sequence, {0}});
   const Tensor loss = op("mean", {error * error});
   piragua::Program test = program.for_test();
-  piragua::Optimizer::adamw({from_input, from_state, to_output}, 0.005).minimize(loss);
+  piragua::Optimizer::adamw({from_input, from_state, to_output}, 0.002).minimize(loss);
 
   const Tensor unseen = random({8, kBatch, 1}, 0.5);
   for (int step = 0; step <= kSteps; ++step) {

@@ -12,7 +12,7 @@ class PIRAGUA_API Program {
  public:
   Program();
 
-  /// A tensor that each run feeds. A new size where `shape` has -1 compiles nothing.
+  /// A tensor that each run must feed. A new size where `shape` has -1 compiles nothing.
   Tensor input(const std::string& name, const Shape& shape, DType dtype = DType::kFloat32);
   /// A tensor that needs gradients and outlives each run. It starts as a copy of the eager `initial`.
   Tensor parameter(const std::string& name, const Tensor& initial);
