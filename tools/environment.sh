@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# environment.sh paddle|torch|jax|onnx: prints the Python of that framework's own environment, and makes it if need be.
+# environment.sh NAME: prints the Python of that framework's own environment, and makes it if need be.
 # They stay out of .venv/, so that Piragua can never lean on one by accident.
 set -euo pipefail
 
@@ -9,7 +9,9 @@ case $name in
   torch) packages=(torch numpy setuptools) ;;
   jax) packages=(jax) ;;
   onnx) packages=(onnxruntime paddle2onnx==2.1.0 paddlepaddle==3.3.1 onnx-graphsurgeon packaging setuptools sympy) ;;
-  *) echo "Usage: environment.sh paddle|torch|jax|onnx" >&2 && exit 2 ;;
+  paddleocr) packages=(paddleocr==3.7.0) ;;
+  paddleocr-paddle) packages=(paddleocr==3.7.0 paddlepaddle==3.3.1 setuptools) ;;
+  *) echo "Usage: environment.sh paddle|torch|jax|onnx|paddleocr|paddleocr-paddle" >&2 && exit 2 ;;
 esac
 home=${XDG_CACHE_HOME:-$HOME/.cache}/piragua-dev
 prefix=$home/$name
