@@ -1,0 +1,243 @@
+// Where an op of ours takes or means more than Paddle's op of that name.
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "formats/export_parts.h"
+#include "ops/builder.h"
+#include "ops/size_checks.h"
+#include "ops/vocabulary.h"
+
+namespace piragua::exporting {
+namespace {
+
+struct Site : Call {
+  explicit Site(const Operation& op) : Call(op), results(op.results()), type(op.result().type()) {}
+
+  Values decomposed() const { return def->rules.decompose(*this); }
+  Values decomposed_unless(bool fits) const { return fits ? Values() : decomposed(); }
+  Values as(const Call& call) const { return emit_final(call, types_of(results)); }
+  bool uses(std::size_t result) const { return result < results.size() && !results[result].uses().empty(); }
+
+  Values results;
+  Type type;
+};
+
+/// Whether a list of names, which starts and ends with a space, holds one.
+bool lists(std::string_view names, const std::string& name) {
+  return names.find(' ' + name + ' ') != std::string_view::npos;
+}
+
+/// Paddle's front casts the operands of these to one dtype, and its kernels rely on that.
+constexpr std::string_view kOfOneDType =
+    " add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum fmax fmin atan2"
+    " copysign heaviside nextafter equal not_equal less_than less_equal greater_than greater_equal equal_all "
+    "logical_and"
+    " logical_or logical_xor bitwise_and bitwise_or bitwise_xor concat stack add_n matmul lerp kron ";
+/// These make floats of integers in Paddle too.
+constexpr std::string_view kOnIntegers =
+    " cast one_hot embedding embedding_with_scaled_gradient full_like where bincount sequence_mask view_dtype ";
+/// Paddle's op of the same name takes other arguments, or gives other answers.
+constexpr std::string_view kUnlike = " full arange linspace logspace eye einsum set_value accuracy ";
+
+bool have_one_dtype(const Values& values) {
+  return std::all_of(values.begin(), values.end(), [&](Value value) { return value.dtype() == values[0].dtype(); });
+}
+
+/// Unknown sizes are taken as equal, as Paddle's front takes them.
+bool look_alike(const Shape& a, const Shape& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](const Size& x, const Size& y) { return x == y || (!x.is_constant() && !y.is_constant()); });
+}
+
+Values convolution(const Site& op) {
+  const Value bias = op.tensor("bias");
+  if (!bias) return {};
+  Call plain = op;
+  plain.set_literal("bias", {});
+  Shape aligned(op.type.rank(), 1);
+  (op.text("data_format").ends_with('C') ? aligned.back() : aligned[1]) = bias.numel();
+  return {op.as(plain)[0] + reshape(bias, aligned)};
+}
+
+Values linear(const Site& op) {
+  if (!have_one_dtype(op.operands)) return {};
+  const Value product = emit("matmul", {op[0], op[1]});
+  return {op.has("bias") ? emit("add", {product, op[2]}) : product};
+}
+
+Values pooling(const Site& op) {
+  if (!op.flag("adaptive")) return {};
+  Shape counts = op.sizes(op.has("output_size") ? "output_size" : "kernel_size");
+  const int first = op.text("data_format").ends_with('C') ? 1 : 2;
+  for (std::int64_t i = 0; i < std::ssize(counts); ++i) counts[i] = counts[i].is(-1) ? op[0].dim(first + i) : counts[i];
+  const bool is_known = std::all_of(counts.begin(), counts.end(), [](const Size& size) { return size.is_constant(); });
+  if (op.text("pooling_type") != "avg" || (!is_known && op.def->name != "pool2d")) return op.decomposed();
+  Call call = op;
+  call.set_literal("output_size", {});
+  call.set_literal("kernel_size", counts);
+  return op.as(call);
+}
+
+Values interpolation(const Site& op) {
+  Call call = op;
+  const Shape sizes = op.sizes(op.sizes("size_tensor").empty() ? "out_size" : "size_tensor");
+  const bool is_known = std::all_of(sizes.begin(), sizes.end(), [](const Size& size) { return size.is_constant(); });
+  call.set_literal("size_tensor", Shape());
+  call.set_literal("out_size", is_known ? Shape() : sizes);
+  if (!sizes.empty()) {
+    call.set_literal("scale", {});
+    call.set_literal("scale_tensor", {});
+  }
+  std::size_t back = 0;
+  for (const char* name : {"out_w", "out_h", "out_d"}) {
+    if (++back <= sizes.size()) call.set_literal(name, Scalar(is_known ? sizes[sizes.size() - back].constant() : -1));
+  }
+  return op.as(call);
+}
+
+/// Where we drop an axis, its start is an index and its end does not count.
+Values slicing(const Site& op) {
+  const bool is_plain = op.def->name == "slice";
+  Ints axes = op.ints("axes"), dropped = op.ints(is_plain ? "decrease_axis" : "decrease_axes");
+  const Ints ones(axes.size(), 1), inserted = is_plain ? Ints() : op.ints("none_axes");
+  if (axes.empty() || !inserted.empty() || (!is_plain && op.ints("strides") != ones)) return op.decomposed();
+  for (std::int64_t& axis : dropped) axis = normalize_axis(axis, op[0].rank());
+  Shape starts = op.sizes("starts"), ends = op.sizes("ends");
+  Ints flags;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    axes[i] = normalize_axis(axes[i], op[0].rank());
+    if (std::count(dropped.begin(), dropped.end(), axes[i]) > 0) {
+      if (!starts[i].is_constant()) starts[i] = wrap_negative(starts[i], op[0].dim(axes[i]));
+      ends[i] = starts[i].is(-1) ? INT32_MAX : starts[i] + 1;
+    }
+    flags.push_back(starts[i].is_constant() && ends[i].is_constant() ? 1 : -1);
+  }
+  return op.as(make_call("slice", {op[0], axes, starts, ends, flags, dropped}));
+}
+
+/// One index tensor takes whole slices, which is far cheaper than an index for each element.
+Values indexing(const Site& op) {
+  if (op.operands.size() != 2 || !is_integer(op[1].dtype()) || op[0].dtype() < DType::kInt32) return {};
+  const int axis = normalize_axis(op.ints("axes")[0], op[0].rank());
+  const Value index = reshape(cast(op[1], DType::kInt64), {op[1].numel()});
+  const Value position = where(index < 0, index + size_value(op[0].dim(axis)), index);
+  return {reshape(emit("index_select", {op[0], position, axis}), op.type.shape)};
+}
+
+Values clipping(const Site& op) {
+  if (op.type.dtype != op[0].dtype()) return op.decomposed();
+  if (op.has("min") && op.has("max")) return {};
+  if (!is_float(op.type.dtype)) return op.decomposed();
+  Call call = op;
+  if (!op.has("min")) call.set_literal("min", lowest_of(op.type.dtype));
+  if (!op.has("max")) call.set_literal("max", highest_of(op.type.dtype));
+  return Builder::current().emit(call);
+}
+
+Values dropout(const Site& op) {
+  if (op.text("mode") != "downscale_in_infer") return {};
+  Call call = op;
+  call.set_literal("mode", std::string("downgrade_in_infer"));
+  return Builder::current().emit(call);
+}
+
+Values recurrence(const Site& op) {
+  if (op.uses(1) || is_half(op.type.dtype)) return op.decomposed();
+  Call call = op;
+  call.set("dropout_state_in", {constant(0, DType::kUInt8, {1})});
+  if (op.has("sequence_length")) call.set("sequence_length", {cast(op.tensor("sequence_length"), DType::kInt32)});
+  return op.as(call);
+}
+
+/// Paddle's other results hold other things.
+Values normalization(const Site& op) { return op.decomposed_unless(!op.uses(1) && !op.uses(2)); }
+
+Values literal(const Site& op) {
+  const DType dtype = op.type.dtype, part = real_dtype(dtype);
+  const std::string& bytes = *std::get<Bytes>(op.attribute("values")).data;
+  if (bytes.empty()) return {constant(0, dtype, op.type.shape)};
+  if (is_complex(dtype)) {
+    Shape pairs = op.type.shape;
+    pairs.emplace_back(2);
+    return {emit("as_complex", {emit("assign_value", {std::get<Bytes>(op.attribute("values")), pairs, part})})};
+  }
+  const DType held = is_half(dtype) ? DType::kFloat32 : is_integer(dtype) ? std::max(dtype, DType::kInt32) : dtype;
+  const auto count = static_cast<std::size_t>(op.type.numel().constant());
+  std::string wide(count * size_of(held), '\0');
+  for (std::size_t i = 0; i < count; ++i)
+    Scalar::load(dtype, &bytes[i * size_of(dtype)]).store(held, &wide[i * size_of(held)]);
+  const Bytes values{std::make_shared<const std::string>(std::move(wide))};
+  return {cast(emit_final("assign_value", {values, op.type.shape, held}, {held, op.type.shape}), dtype)};
+}
+
+Values array_write(const Site& op) {
+  return op.as(make_call("array_write_", {op[0], cast(op[1], op[0].dtype()), reshape(op[2], {1})}));
+}
+
+Values array_to_tensor(const Site& op) {
+  if (!op.has("length")) return {};
+  if (op.uses(1) || !op.flag("use_stack")) return op.decomposed();
+  const int axis = normalize_axis(op.integer("axis"), op.type.rank());
+  const Value whole = emit("array_to_tensor", {op[0], axis, true});
+  return {slice_axis(whole, axis, 0, op.sizes("length").at(0)), Value()};
+}
+
+using Rule = Values (*)(const Site&);
+
+const std::initializer_list<std::pair<std::string_view, Rule>> kRules = {
+    {" conv2d conv3d depthwise_conv2d conv2d_transpose conv3d_transpose depthwise_conv2d_transpose ", convolution},
+    {" linear ", linear},
+    {" pool2d pool3d ", pooling},
+    {" nearest_interp linear_interp bilinear_interp bicubic_interp trilinear_interp interp_antialias ", interpolation},
+    {" slice strided_slice ", slicing},
+    {" index_get ", indexing},
+    {" clip ", clipping},
+    {" dropout ", dropout},
+    {" rnn ", recurrence},
+    {" batch_norm layer_norm rms_norm ", normalization},
+    {" assign_value ", literal},
+    {" array_write_ ", array_write},
+    {" array_to_tensor ", array_to_tensor},
+    {" negative ", [](const Site& op) { return Values{op[0] * -1}; }},
+    {" where ",
+     [](const Site& op) {
+       return op.decomposed_unless(op[0].dtype() == DType::kBool && op[1].dtype() == op[2].dtype() &&
+                                   look_alike(op[0].shape(), op[1].shape()) &&
+                                   look_alike(op[1].shape(), op[2].shape()));
+     }},
+};
+
+}  // namespace
+
+Values emit_final(const Call& call, const Types& types) {
+  Operation& op =
+      Builder::current().block().insert(std::make_unique<Operation>(*call.def, call.operands, call.attributes, types));
+  op.role = Role::kOptimize;
+  return op.results();
+}
+
+Value emit_final(std::string_view op, const std::vector<Argument>& arguments, const Type& type) {
+  return emit_final(make_call(op, arguments), {type})[0];
+}
+
+/// No other op has this role, since the optimizer is not exported.
+bool is_final(const Operation& op) { return op.role == Role::kOptimize; }
+
+Values rewritten(const Operation& operation) {
+  const std::string& name = operation.name();
+  const Site op(operation);
+  if (name.starts_with("prim.")) return rewritten_primitive(op, op.type);
+  if (lists(kUnlike, name) || (lists(kOfOneDType, name) && !have_one_dtype(op.operands))) return op.decomposed();
+  const bool starts_with_tensor =
+      !op.def->parameters.empty() && op.def->parameters[0].is_tensor() && !op.operands.empty();
+  if (starts_with_tensor && !is_inexact(op[0].dtype()) && is_inexact(op.type.dtype) && !lists(kOnIntegers, name)) {
+    return op.def->rules.decompose ? op.decomposed() : Values{emit(name, {cast(op[0], op.type.dtype)})};
+  }
+  for (const auto& [names, rule] : kRules) {
+    if (lists(names, name)) return rule(op);
+  }
+  return {};
+}
+
+}  // namespace piragua::exporting
