@@ -135,13 +135,19 @@ class Importer {
     marks.stop_gradient = marks.cuts_gradient || (marks.stop_gradient && saved.stop_gradient);
   }
 
+  /// Paddle often declares a wrong rank for what it takes from an array.
+  bool knows_elements(const Operation& op) const {
+    const Value first = op.operands.empty() || op.operands[0] == 0 ? Value() : binding_of(op.operands[0]).value;
+    return first && first.type().array == ArrayKind::kOneRank;
+  }
+
   /// Hands out `values` to the saved results from `first` on.
   void define_results(const Operation& op, const Values& values, std::size_t first = 0) {
     std::size_t next = first;
     const auto define = [&](std::size_t position, const Type& type) -> Binding& {
       Binding& binding = new_binding(op, position, next < values.size() ? values[next] : Value());
       ++next;
-      if (binding.value) take_hint(binding.value, type);
+      if (binding.value && !knows_elements(op)) take_hint(binding.value, type);
       mark(op, op.results[position], binding);
       return binding;
     };

@@ -249,6 +249,14 @@ Results assertion(Site& site) {
                 region_of({}, raise));
 }
 
+/// The attribute is undefined for an array that began as an empty Python list.
+Results create_array(Site& site) {
+  site.take("dtype");
+  require(site.op.results.size() == 1, "it must have one result");
+  const Type& type = site.op.results[0].type;
+  return append("create_array", {type.kind == Type::Kind::kTensorArray ? type.dtype : site.dtype("dtype")});
+}
+
 Value length_of(Value array) { return append("reshape", {append("array_length", {array}), Shape()}); }
 
 /// The next operand or the attribute of this name, as a position in [0, length] that may count from the end.
@@ -327,6 +335,7 @@ constexpr auto kRules = std::to_array<std::pair<std::string_view, Rule>>({
     {"batch_norm", batch_norm},
     {"clip", clip},
     {"copy_to", copy},
+    {"create_array", create_array},
     {"dropout", dropout},
     {"eigvalsh", [](Site& site) { return ignoring(site, "is_test", "eigvalsh"); }},
     {"empty", [](Site& site) { return filled_with(site, 0); }},

@@ -58,7 +58,7 @@ const std::string& to_text(const Attribute& attribute, const std::string& name) 
 std::optional<DType> to_dtype(const Attribute& attribute, const std::string& name) {
   const std::string& text = to_text(attribute, name);
   const std::optional<DType> dtype = parse_dtype(text);
-  require(dtype || text == "Undefined" || text == "undefined", "the dtype '{}' is not supported", text);
+  require(dtype || text.starts_with("Undefined"), "the dtype '{}' is not supported", text);
   return dtype;
 }
 
