@@ -309,6 +309,41 @@ class Executor:
     def clear(self) -> None:
         """Forgets what it compiled."""
 
+def find_model(path: bytes) -> tuple[bytes, bytes]:
+    """The files of the program and of the parameters; the second is empty if there is none."""
+
+class SavedModel:
+    """A program in Paddle's own terms, with its weights."""
+
+    @staticmethod
+    def read(program_file: bytes, parameters_file: bytes) -> SavedModel: ...
+    @staticmethod
+    def parse(program: bytes, parameters: bytes) -> SavedModel: ...
+    @staticmethod
+    def of_program(
+        program: Program, inputs: Sequence[Value], outputs: Sequence[Value], weight_named: Callable[[str], Tensor]
+    ) -> SavedModel: ...
+    def to_program(self) -> tuple[Program, list[tuple[str, Value]], list[tuple[str, Value]], dict[str, Tensor]]:
+        """The program, its named inputs and outputs, and the weights, which share this model's memory."""
+    def write(self, prefix: bytes) -> None: ...
+
+class Predictor:
+    def __init__(self, model: SavedModel) -> None: ...
+    def clone(self) -> Predictor: ...
+    def inputs(self) -> list[tuple[str, DataType, list[int]]]: ...
+    def outputs(self) -> list[tuple[str, DataType, list[int]]]: ...
+    def run(self, feeds: dict[str, Tensor]) -> list[Tensor]:
+        """Releases the GIL."""
+
+def extract(program: Program, inputs: Sequence[Value], outputs: Sequence[Value], keeps_forward: bool) -> Program:
+    """A clone in test mode of what the outputs need, or of every forward op, with `inputs` as its feeds."""
+
+def splice(
+    target: Program, source: Program, pairs: Sequence[tuple[Value, Value]], outputs: Sequence[Value]
+) -> list[Value]:
+    """Appends `source`, with a value of `target` paired to each of its inputs. Returns the twins of `outputs`."""
+
+def changed_inputs(program: Program) -> list[Value]: ...
 def counters() -> dict[str, int]:
     """Totals for this process: programs_compiled, kernels_compiled, kernels_loaded (from disk), kernels_launched,
     system_allocations, bytes_in_use, and peak_bytes since `reset_peak_bytes`."""

@@ -135,5 +135,6 @@ NB_MODULE(_core, module) {
   python::bind_executor(module);
   python::bind_tracing(module);
   python::bind_profiler(module);
+  python::bind_saved_models(module);
   python::bind_process_state(module);
 }

@@ -9,6 +9,7 @@ from piragua import nn, tensor
 from piragua._core import Program
 from piragua.framework.mode import require_dynamic_mode
 from piragua.hapi.observing import observing
+from piragua.hapi.static_flops import program_flops
 from piragua.nn.layer.layers import Layer
 from piragua.utils.nest import flatten
 
@@ -47,8 +48,8 @@ def _first_shape(nested: Any) -> list[int]:
     return next((list(item.shape) for item in flatten(nested) if hasattr(item, "shape")), [])
 
 
-def _print_table(rows: list[list[Any]]) -> None:
-    cells = [["Layer Name", "Input Shape", "Output Shape", "Params", "Flops"], *([*map(str, row)] for row in rows)]
+def _print_table(titles: list[str], rows: Sequence[Sequence[Any]]) -> None:
+    cells = [titles, *([*map(str, row)] for row in rows)]
     widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)]
     rule = "+".join(["", *("-" * width for width in widths), ""])
     heading, *lines = ["|".join(["", *map(str.center, line, widths), ""]) for line in cells]
@@ -64,10 +65,13 @@ def flops(
     """Runs `net` on one input of that shape, and adds up the operations of the layers that have no sublayers.
 
     `custom_ops` maps a class to a function of (layer, inputs, outputs) that adds to `layer.total_ops`. A layer
-    without a rule counts as 0, and is reported.
+    without a rule counts as 0, and is reported. Of a Program, the ops are counted for one sample, in its own sizes.
     """
     if isinstance(net, Program):
-        raise NotImplementedError("flops counts the operations of a Layer, not those of a Program")
+        counted = program_flops(net)
+        if print_detail:
+            _print_table(["OP Type", "Flops"], counted)
+        return sum(operations for _, operations in counted)
     if not isinstance(net, Layer):
         warnings.warn(f"flops needs a Layer, not a {type(net).__name__}", stacklevel=2)
         return -1
@@ -93,6 +97,7 @@ def flops(
         print(f"Counted as 0, for want of a rule in custom_ops: {', '.join(sorted(uncounted))}")
     sizes = {id(layer): sum(math.prod(parameter.shape) for parameter in layer.parameters()) for layer in ran}
     if print_detail:
-        _print_table([[layer.full_name(), *shapes[id(layer)], sizes[id(layer)], counts[id(layer)]] for layer in ran])
+        rows = [[layer.full_name(), *shapes[id(layer)], sizes[id(layer)], counts[id(layer)]] for layer in ran]
+        _print_table(["Layer Name", "Input Shape", "Output Shape", "Params", "Flops"], rows)
     print(f"Total Flops: {sum(counts.values())}     Total Params: {sum(sizes.values())}")
     return sum(counts.values())

@@ -255,10 +255,14 @@ class Model:
         return [np.vstack(output) if stack_outputs else output for output in zip(*predictions, strict=True)]
 
     def save(self, path: Any, training: bool = True) -> None:
-        """Writes `path`.pdparams and the optimizer's `path`.pdopt. Neither is replaced until both are whole."""
-        if not training:
-            raise NotImplementedError("training=False saves a program for inference, which is not supported")
-        checkpoints.save(path, self.network, self._optimizer, self._steps.scaler)
+        """Writes `path`.pdparams and the optimizer's `path`.pdopt. Neither is replaced until both are whole.
+
+        Without `training` it writes a model for inference, as `jit.save` does.
+        """
+        if training:
+            checkpoints.save(path, self.network, self._optimizer, self._steps.scaler)
+        else:
+            self._steps.save_for_inference(path)
 
     def load(self, path: Any, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """Reads what `save` wrote. A parameter that is missing or differs is an error, unless `skip_mismatch`.

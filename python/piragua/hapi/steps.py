@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -74,6 +75,7 @@ class EagerSteps:
         self._model = model
         self._precision = Precision.read(None)
         self.scaler: Any = None
+        self._seen_inputs: list[Any] | None = None
 
     def prepare(self, precision: Precision) -> None:
         self._precision = precision
@@ -83,6 +85,8 @@ class EagerSteps:
         network, training = self._model.network, mode == "train"
         (network.train if training else network.eval)()
         inputs, labels = ([x if x is None else tensor.to_tensor(x) for x in group] for group in (inputs, labels))
+        if self._seen_inputs is None:
+            self._seen_inputs = [x if x is None else static.InputSpec(x.shape, x.dtype) for x in inputs]
         casting: Any = contextlib.nullcontext()
         if training and self.scaler is not None:
             casting = amp.auto_cast(level=self._precision.level, **self._precision.casting)
@@ -93,6 +97,17 @@ class EagerSteps:
             if training:
                 self._learn(_total(results.losses), update)
         return Results(*map_structure(_array, list(results)))
+
+    def save_for_inference(self, path: Any) -> None:
+        # Most models are never exported, and that package is slow to import.
+        from piragua import jit
+
+        if self._model._inputs is None:
+            if self._seen_inputs is None:
+                raise RuntimeError("saving for inference needs a Model that was given `inputs`, or has run a batch")
+            warnings.warn("the Model has no `inputs`, so it is saved with the shapes of its first batch", stacklevel=3)
+        with evaluating(self._model.network):
+            jit.save(self._model.network, path, self._model._inputs or self._seen_inputs)
 
     def _learn(self, loss: Any, update: bool) -> None:
         optimizer = self._model._optimizer
@@ -158,12 +173,20 @@ class StaticSteps:
                 model._optimizer.minimize(_total(results.losses))
         return _Built(program, [value.name for value in inputs + labels], results)
 
-    def run(self, mode: str, inputs: list[Any], labels: list[Any], update: bool) -> Results:
+    def _built_for(self, mode: str) -> _Built:
         if mode not in self._built:
             raise AssertionError("in static mode a Model needs `prepare` first")
+        return self._built[mode]
+
+    def save_for_inference(self, path: Any) -> None:
+        program, names, results = self._built_for("test")
+        feeds = [program.find(name) for name in names]
+        static.save_inference_model(path, feeds, flatten(results.outputs), self._executor, program=program)
+
+    def run(self, mode: str, inputs: list[Any], labels: list[Any], update: bool) -> Results:
+        program, names, results = self._built_for(mode)
         if not update:
             raise AssertionError("gradients are accumulated over batches in eager mode only")
-        program, names, results = self._built[mode]
         if len(inputs + labels) != len(names):
             raise AssertionError(f"the model takes {names}, but the batch has {len(inputs + labels)} parts")
         leaves = flatten(list(results))

@@ -7,14 +7,13 @@ import warnings
 from types import MethodType
 from typing import Any
 
-from piragua import _core, tensor
+from piragua import _core
 from piragua._core import Program, Tensor, Value
 from piragua.framework.tracing import current_trace
 from piragua.jit import runtime
 from piragua.jit.capture import Capture, ConcreteProgram, Obstacle, capture_call, definition_of, obstacle_from
 from piragua.jit.regions import RAISES_HERE
-from piragua.jit.structures import key_of, with_tensors
-from piragua.static.input_spec import InputSpec
+from piragua.jit.structures import key_of, sample_of, with_specs, with_tensors
 from piragua.utils.nest import map_structure
 
 _MOST_KEPT = 64
@@ -44,6 +43,8 @@ class StaticFunction:
         self._warned: set[tuple[str, int]] = set()
         self._is_rolled_back = False
         self.trace_count = 0
+        # The arguments and keywords of the last call that was traced, with an InputSpec for each tensor.
+        self.last_call: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts without traces."""
@@ -122,6 +123,7 @@ class StaticFunction:
                 names = list(inspect.signature(self.dygraph_function).parameters)
         spec_tree = specs, dict(zip(names, specs or (), strict=False))
         self.trace_count += 1
+        self.last_call = with_specs((arguments, keywords))
         return capture_call(self.dygraph_function, (arguments, keywords), spec_tree, tensors)
 
     def _describe(self, obstacle: Obstacle) -> str:
@@ -130,7 +132,7 @@ class StaticFunction:
 
     def _run_eagerly(self, obstacle: Obstacle, arguments: Any, keywords: Any) -> Any:
         if self._full_graph:
-            self._raise(obstacle)
+            self.raise_for(obstacle)
         return self._call_and_warn(obstacle, arguments, keywords)
 
     def _call_and_warn(self, obstacle: Obstacle, arguments: Any, keywords: Any) -> Any:
@@ -138,7 +140,7 @@ class StaticFunction:
         self._warn(obstacle)
         return result
 
-    def _raise(self, obstacle: Obstacle) -> None:
+    def raise_for(self, obstacle: Obstacle) -> None:
         if obstacle.cause is not None and not isinstance(obstacle.cause, NameError):
             raise obstacle.cause
         raise CaptureError(self._describe(obstacle))
@@ -151,20 +153,12 @@ class StaticFunction:
 
     def get_concrete_program(self, *specs: Any, **keywords: Any) -> tuple[ConcreteProgram, "StaticFunction"]:
         """Traces the function for these InputSpecs, tensors and Python values, and runs nothing."""
-
-        def sample(spec: Any) -> Any:
-            if not isinstance(spec, InputSpec):
-                return spec
-            made = tensor.expand(tensor.zeros([], spec.dtype), [abs(size) for size in spec.shape])
-            made.stop_gradient = spec.stop_gradient or not made.is_floating_point()
-            return made
-
-        arguments, given = map_structure(sample, specs), map_structure(sample, keywords)
+        arguments, given = map_structure(sample_of, specs), map_structure(sample_of, keywords)
         tensors: list[Tensor] = []
         key_of((arguments, given), tensors)
         capture = capture_call(self.dygraph_function, (arguments, given), (specs, keywords), tensors)
         if capture.obstacle is not None:
-            self._raise(capture.obstacle)
+            self.raise_for(capture.obstacle)
         return capture.concrete, self
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from piragua import _core
+from piragua import _C_ops, _core
 from piragua._core import Tensor, Value
 from piragua.framework.parameter import Parameter
 from piragua.framework.tracing import refuse
@@ -70,6 +70,23 @@ def with_tensors(item: Any) -> Any:
     return item if all(made[key] is parts[key] for key in parts) else _remade(item, made)
 
 
+def with_specs(item: Any) -> Any:
+    """The same structure, with an unnamed InputSpec for each tensor or array."""
+    if _is_operand(item):
+        return InputSpec(tuple(item.shape), item.dtype)
+    parts = _parts(item)
+    return item if parts is None else _remade(item, {key: with_specs(part) for key, part in parts.items()})
+
+
+def sample_of(spec: Any) -> Any:
+    """For an InputSpec, a tensor to trace with, which takes no memory."""
+    if not isinstance(spec, InputSpec):
+        return spec
+    made = _C_ops.expand(_C_ops.full([], 0, spec.dtype), [abs(size) for size in spec.shape])
+    made.stop_gradient = spec.stop_gradient or not made.is_floating_point()
+    return made
+
+
 class Arguments:
     """A call's arguments, with a Value for each tensor."""
 
@@ -119,6 +136,7 @@ class Outputs:
         if id(value) not in self._positions:
             self._positions[id(value)] = len(self.values)
             self.values.append(self._trace.read(value))
+            notes(self.values[-1]).output_position = self._positions[id(value)]
         return self._positions[id(value)]
 
     def _tensor_builder(self, item: Any) -> Builder:

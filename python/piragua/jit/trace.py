@@ -17,7 +17,7 @@ from piragua.jit.values import Slot, is_number, marked_as_number, notes, raw_ops
 from piragua.jit.watching import Watcher
 from piragua.utils.nest import map_structure
 
-_COSTLY_OPS = ("matmul", "linear", "addmm", "bmm", "einsum", "attention", "conv", "depthwise_conv", "deformable_conv")
+COSTLY_OPS = ("matmul", "linear", "addmm", "bmm", "einsum", "attention", "conv", "depthwise_conv", "deformable_conv")
 # While a trace runs, the method that is on the class guards what it reads.
 eager_numpy: Any = vars(Tensor)["numpy"]
 eager_stop_gradient: Any = vars(Tensor)["stop_gradient"]
@@ -168,7 +168,7 @@ class Trace:
             _core.set_grad_enabled(was_enabled)
         if gives_number:
             return marked_as_number(results)
-        if name.startswith(_COSTLY_OPS) and not self.depth and isinstance(results, Value) and needs_gradient(results):
+        if name.startswith(COSTLY_OPS) and not self.depth and isinstance(results, Value) and needs_gradient(results):
             # An operand without a gradient may be the end of a frozen network, which backward need not run again.
             frozen = [each for each in arguments if isinstance(each, Value) and not needs_gradient(each)]
             self.costly.update({id(each): each for each in (results, *frozen) if not notes(each).slot})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from piragua import _C_ops, _core
-from piragua._core import DataType, Tensor, Value
+from piragua._core import DataType, Program, Tensor, Value
 from piragua.framework.dtype import COMPLEX_TYPES, FLOAT_TYPES
 
 INEXACT = (*FLOAT_TYPES, *COMPLEX_TYPES)
@@ -74,6 +74,7 @@ class Notes:
     lost_history: bool = False
     # For a result of control flow: the values, by identity, that it may be in eager mode.
     origins: dict[int, Value] | None = None
+    output_position: int | None = None
 
 
 def notes(value: Any) -> Notes:
@@ -102,6 +103,17 @@ def raw_ops(gradients: bool = True) -> Iterator[None]:
         _core.set_tracing(*tracing)
         _core.set_auto_cast_state(casting)
         _core.set_grad_enabled(records)
+
+
+@contextlib.contextmanager
+def raw_ops_into(program: Program) -> Iterator[None]:
+    """This thread's ops are appended to `program` as they are. Other threads stay eager."""
+    previous = _core.set_tracing(program, None)
+    try:
+        with raw_ops():
+            yield
+    finally:
+        _core.set_tracing(*previous)
 
 
 def marked_as_number(value: Value) -> Value:

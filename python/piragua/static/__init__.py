@@ -8,6 +8,7 @@ from piragua.device import device_guard
 from piragua.framework.mode import default_main_program, default_startup_program, name_scope, program_guard
 from piragua.static import nn
 from piragua.static.executor import Executor
+from piragua.static.inference_models import load_inference_model, normalize_program, save_inference_model
 from piragua.static.input_spec import InputSpec
 from piragua.static.inputs import create_global_var, data
 from piragua.static.io import load, load_program_state, save, set_program_state
@@ -33,11 +34,14 @@ __all__ = [
     "global_scope",
     "gradients",
     "load",
+    "load_inference_model",
     "load_program_state",
     "name_scope",
     "nn",
+    "normalize_program",
     "program_guard",
     "save",
+    "save_inference_model",
     "scope_guard",
     "set_program_state",
     "setitem",

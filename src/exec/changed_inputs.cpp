@@ -1,0 +1,27 @@
+#include "exec/changed_inputs.h"
+
+#include <algorithm>
+
+#include "ops/call.h"
+#include "passes/functionalise.h"
+
+namespace piragua {
+
+bool leaves_operands_alone(const Operation& op) {
+  if (op.name() != "batch_norm") return false;
+  const Call call(op);
+  return call.flag("use_global_stats") || (call.flag("is_test") && !call.flag("trainable_statistics"));
+}
+
+Values changed_inputs(const Program& program) {
+  Values changed;
+  for (const Operation* op : program.block().operations()) {
+    if (leaves_operands_alone(*op)) continue;
+    for (const Value value : updated_values(*op)) {
+      if (value.definer()->has(kInput) && std::ranges::find(changed, value) == changed.end()) changed.push_back(value);
+    }
+  }
+  return changed;
+}
+
+}  // namespace piragua
