@@ -4,6 +4,7 @@
 
 #include "ops/vocabulary.h"
 #include "passes/inlining.h"
+#include "passes/provenance.h"
 
 namespace piragua {
 namespace {
@@ -353,6 +354,7 @@ std::vector<Step> Fuser::finish(std::vector<Fault>& faults) {
 
     Step& step = steps.emplace_back(Step{.launch = canonicalise(kernel)});
     attribute_to_source(step, group->members);
+    for (const Member& member : group->members) note_root(step, member.root.value, stored_, member.root.known);
     for (const Node& node : step.launch.kernel.nodes) {
       if (node.op == ScalarOp::kLoad) step.reads.push_back(step.launch.buffers[node.slot]);
     }
