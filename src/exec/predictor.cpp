@@ -6,6 +6,7 @@
 #include "exec/changed_inputs.h"
 #include "formats/translation.h"
 #include "ops/builder.h"
+#include "passes/provenance.h"
 
 namespace piragua {
 
@@ -99,6 +100,7 @@ Predictor::Predictor(saved::Model model, ExecutionMode mode) : shared_(std::make
   Values fetches;
   fetches.reserve(interface.outputs.size());
   for (const saved::Interface::Port& output : interface.outputs) fetches.push_back(output.value);
+  note_program(shared_->program, fetches);
   shared_->prepared = std::make_unique<PreparedProgram>(shared_->program, fetches, mode);
   for (auto& [name, contents] : model.parameters) scope_.set(name, std::move(contents));
   own_state();

@@ -2,6 +2,7 @@
 
 #include "api/eager.h"
 #include "exec/executable.h"
+#include "python/inspection.h"
 #include "python/objects.h"
 #include "python/tracing.h"
 #include "runtime/counters.h"
@@ -136,5 +137,6 @@ NB_MODULE(_core, module) {
   python::bind_tracing(module);
   python::bind_profiler(module);
   python::bind_saved_models(module);
+  python::bind_inspection(module);
   python::bind_process_state(module);
 }
