@@ -141,6 +141,14 @@ void read_parameter(Json json, Operation& op) {
   result.persistable = true;
   result.stop_gradient = !marks || marks->items(3)[1].flag();
   set_flag("trainable", !marks || marks->items(3)[2].flag());
+  if (!marks || marks->items(3)[0].flag() || fields[3].string().find("__non_persistable") == std::string::npos) return;
+  // Scratch space, such as a recurrent layer's dropout state, is declared as a parameter and left out of their file.
+  result.persistable = false;
+  op.name = "pd_op.full";
+  op.attributes = {{"shape", {Attribute::Kind::kIntArray, result.type.dims}},
+                   {"value", {Attribute::Kind::kFloat64, 0.0}},
+                   {"dtype", {Attribute::Kind::kDType, std::string(name_of(result.type.dtype))}},
+                   {"place", {Attribute::Kind::kPlace, std::vector<std::int64_t>{0, 0}}}};
 }
 
 void read_result_marks(Json marks, Operation& op) {
