@@ -103,8 +103,12 @@ Stretch stretch_along(const Call& op, int spatial_axis) {
 std::int64_t repeat_count(const Stretch& stretch) {
   if (stretch.scale)
     return stretch.factor == std::floor(stretch.factor) ? static_cast<std::int64_t>(stretch.factor) : 0;
+  // Between the levels of a feature pyramid the answer changes with the image, and each guard would double the
+  // variants.
+  const bool may_guard = stretch.from.as_atom() && stretch.from.as_atom()->kind == Atom::Kind::kSymbol;
   for (const std::int64_t usual : {2, 4, 8}) {
-    if (is_equal(stretch.to, stretch.from * usual)) return usual;
+    const Size repeated = stretch.from * usual;
+    if (may_guard ? is_equal(stretch.to, repeated) : stretch.to == repeated) return usual;
   }
   return 0;
 }
