@@ -275,6 +275,15 @@ class TracedFunction:
     def run(self, slots: list[Tensor]) -> list[Tensor] | None:
         """None, with nothing done, if a tensor that it writes overlaps another."""
 
+def write_paddles_program(
+    program: Program, inputs: Sequence[Value], outputs: Sequence[Value]
+) -> tuple[bytes, list[str]]:
+    """PIR JSON, and the names of the parameters that it declares."""
+
+def read_paddles_program(text: bytes, source: str) -> Program: ...
+def final_values(program: Program) -> list[Value]:
+    """What a forward program computes and does not use. Nothing if it trains or initialises."""
+
 def set_building(program: Program | None) -> None:
     """Chooses the program that ops are appended to, for the whole process; None is eager mode."""
 
@@ -344,6 +353,7 @@ def splice(
     """Appends `source`, with a value of `target` paired to each of its inputs. Returns the twins of `outputs`."""
 
 def changed_inputs(program: Program) -> list[Value]: ...
+
 class Inspection:
     """A predictor that notes which of the model's ops go into each kernel. In recorded steps and in errors, the lines
     of the files "op" and "kernel" are their numbers."""

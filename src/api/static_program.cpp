@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <charconv>
 #include <unordered_set>
 
 #include "api/tensor.h"
@@ -14,9 +15,22 @@
 namespace piragua {
 namespace {
 
-std::uint64_t fresh_number() {
-  static std::atomic<std::uint64_t> last{0};
-  return ++last;
+std::atomic<std::uint64_t> last_number{0};
+
+std::uint64_t fresh_number() { return ++last_number; }
+
+/// A value without a name goes by "_value_" and its id. A saved program keeps such names, so no later value may get
+/// them.
+void reserve_made_up_name(std::string_view name) {
+  constexpr std::string_view kPrefix = "_value_";
+  std::uint32_t id = 0;
+  if (name.starts_with(kPrefix)) std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), id);
+  if (const std::uint64_t last = last_number; id > last) last_number += id - last;
+}
+
+/// Of the primitives, a user's program may hold only the one that stops a run.
+const OpInfo* find_users_op(std::string_view name) {
+  return name.starts_with("prim.") && name != "prim.fail" ? nullptr : find_op(name);
 }
 
 bool is_callable(const OpInfo& op) { return !op.has(kStructural) || op.has(kScopeWrite | kOnArrays); }
@@ -93,12 +107,16 @@ void StaticProgram::identify_all() {
 
 std::shared_ptr<StaticProgram> StaticProgram::parse(std::string_view text) {
   auto parsed = std::make_shared<StaticProgram>();
-  parsed->program_ =
-      parse_program(text, [](std::string_view name) { return name.starts_with("prim.") ? nullptr : find_op(name); });
+  parsed->program_ = parse_program(text, find_users_op);
   const Block& block = parsed->program_.block();
   require(block.arguments().empty() && !(block.back() && block.back()->has(kTerminator)),
           "a user's program has no arguments and no yield");
   for (const Operation* op : all_operations(block)) {
+    for (const Value result : op->results()) reserve_made_up_name(result.marks().name);
+    if (op->name() == "prim.fail") {
+      const std::int64_t kind = Call(*op).integer("kind");
+      require(kind >= 0 && kind <= static_cast<int>(ErrorKind::kSystem), "there is no kind of error {}", kind);
+    }
     for (const Attribute& attribute : op->attributes()) {
       const auto* sizes = std::get_if<Shape>(&attribute);
       require(!sizes || std::all_of(sizes->begin(), sizes->end(), [](const Size& size) { return size.is_constant(); }),

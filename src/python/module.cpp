@@ -137,6 +137,7 @@ NB_MODULE(_core, module) {
   python::bind_tracing(module);
   python::bind_profiler(module);
   python::bind_saved_models(module);
+  python::bind_program_files(module);
   python::bind_inspection(module);
   python::bind_process_state(module);
 }

@@ -73,6 +73,7 @@ void bind_program(nb::module_& module);
 void bind_executor(nb::module_& module);
 void bind_profiler(nb::module_& module);
 void bind_saved_models(nb::module_& module);
+void bind_program_files(nb::module_& module);
 
 /// Sets the Python error for the exception that is being handled.
 void raise_current_exception();
