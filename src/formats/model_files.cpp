@@ -14,7 +14,6 @@
 #include "formats/pir_json.h"
 
 namespace piragua::saved {
-[[gnu::weak]] Graph read_legacy_program(std::string_view bytes);  // WEAK
 namespace {
 
 namespace fs = std::filesystem;
@@ -84,7 +83,6 @@ Graph read_graph(std::string_view bytes, const std::string& source) {
   const FileKind kind = kind_of(bytes);
   const bool is_json = kind == FileKind::kPirJson || kind == FileKind::kOtherJson;
   try {
-    require(is_json || &read_legacy_program, "no legacy reader is linked");  // WEAK
     Graph graph = is_json ? read_pir_json(bytes) : read_legacy_program(bytes);
     if (!is_json) check_graph(graph);
     // A fault in these is the program's, and would otherwise be laid to the file of parameters.
