@@ -8,9 +8,15 @@ globals().update(_core.ops)
 
 
 def rnn(*args: Any, **kwargs: Any) -> tuple[Any, Any, list[Any]]:
-    """The one op whose results nest: the outputs, the dropout mask, and a list of the last states."""
+    """Its results nest: the outputs, the dropout mask, and a list of the last states."""
     outputs, mask, *states = _core.ops["rnn"](*args, **kwargs)
     return outputs, mask, states
+
+
+def distribute_fpn_proposals(*args: Any, **kwargs: Any) -> tuple[list[Any], list[Any], Any]:
+    """Its results nest: a list of each level's boxes, a list of their counts, and the positions."""
+    *levels, positions = _core.ops["distribute_fpn_proposals"](*args, **kwargs)
+    return levels[: len(levels) // 2], levels[len(levels) // 2 :], positions
 
 
 def __getattr__(name: str) -> _core.Op:
