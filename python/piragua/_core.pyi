@@ -275,6 +275,15 @@ class TracedFunction:
     def run(self, slots: list[Tensor]) -> list[Tensor] | None:
         """None, with nothing done, if a tensor that it writes overlaps another."""
 
+def write_paddles_program(
+    program: Program, inputs: Sequence[Value], outputs: Sequence[Value]
+) -> tuple[bytes, list[str]]:
+    """PIR JSON, and the names of the parameters that it declares."""
+
+def read_paddles_program(text: bytes, source: str) -> Program: ...
+def final_values(program: Program) -> list[Value]:
+    """What a forward program computes and does not use. Nothing if it trains or initialises."""
+
 def set_building(program: Program | None) -> None:
     """Chooses the program that ops are appended to, for the whole process; None is eager mode."""
 
@@ -308,6 +317,60 @@ class Executor:
         """The text after each stage of the pipeline, in order. Nothing runs."""
     def clear(self) -> None:
         """Forgets what it compiled."""
+
+def find_model(path: bytes) -> tuple[bytes, bytes]:
+    """The files of the program and of the parameters; the second is empty if there is none."""
+
+class SavedModel:
+    """A program in Paddle's own terms, with its weights."""
+
+    @staticmethod
+    def read(program_file: bytes, parameters_file: bytes) -> SavedModel: ...
+    @staticmethod
+    def parse(program: bytes, parameters: bytes) -> SavedModel: ...
+    @staticmethod
+    def of_program(
+        program: Program, inputs: Sequence[Value], outputs: Sequence[Value], weight_named: Callable[[str], Tensor]
+    ) -> SavedModel: ...
+    def to_program(self) -> tuple[Program, list[tuple[str, Value]], list[tuple[str, Value]], dict[str, Tensor]]:
+        """The program, its named inputs and outputs, and the weights, which share this model's memory."""
+    def write(self, prefix: bytes) -> None: ...
+
+class Predictor:
+    def __init__(self, model: SavedModel) -> None: ...
+    def clone(self) -> Predictor: ...
+    def inputs(self) -> list[tuple[str, DataType, list[int]]]: ...
+    def outputs(self) -> list[tuple[str, DataType, list[int]]]: ...
+    def run(self, feeds: dict[str, Tensor]) -> list[Tensor]:
+        """Releases the GIL."""
+
+def extract(program: Program, inputs: Sequence[Value], outputs: Sequence[Value], keeps_forward: bool) -> Program:
+    """A clone in test mode of what the outputs need, or of every forward op, with `inputs` as its feeds."""
+
+def splice(
+    target: Program, source: Program, pairs: Sequence[tuple[Value, Value]], outputs: Sequence[Value]
+) -> list[Value]:
+    """Appends `source`, with a value of `target` paired to each of its inputs. Returns the twins of `outputs`."""
+
+def changed_inputs(program: Program) -> list[Value]: ...
+
+class Inspection:
+    """A predictor that notes which of the model's ops go into each kernel. In recorded steps and in errors, the lines
+    of the files "op" and "kernel" are their numbers."""
+
+    def __init__(self, model: SavedModel) -> None: ...
+    @staticmethod
+    def without_weights(program_file: bytes) -> Inspection: ...
+    @property
+    def predictor(self) -> Predictor: ...
+    def op_counts(self) -> dict[str, int]: ...
+    def text(self) -> str: ...
+    def run(self, feeds: dict[str, Tensor]) -> None: ...
+    def stages(self, feeds: dict[str, Tensor]) -> dict[str, str]: ...
+    def kernels(self) -> list[tuple[str, int, list[int]]]:
+        """Those compiled so far, as the fields of `cli.graph.Kernel`."""
+    def graph(self, feeds: dict[str, Tensor]) -> tuple[Any, list[Any]]:
+        """The top block and the outputs, with the sizes that follow from `feeds`, as `cli.graph` reads them."""
 
 def counters() -> dict[str, int]:
     """Totals for this process: programs_compiled, kernels_compiled, kernels_loaded (from disk), kernels_launched,
