@@ -9,6 +9,7 @@
 #include "ops/host_call.h"
 #include "ops/op_def.h"
 #include "ops/symbols.h"
+#include "runtime/call_memory.h"
 #include "runtime/counters.h"
 #include "runtime/float_mode.h"
 
@@ -46,7 +47,7 @@ Frame::Frame(const Executable& executable, const Executable::Binding& binding, I
       results_(results),
       data_(program_.slots.size()) {
   // Whatever can be allocated is allocated now, so that running out of memory leaves the inputs as they were.
-  if (binding.arena_bytes > 0) arena_ = Buffer(binding.arena_bytes);
+  if (binding.arena_bytes > 0) arena_ = call_memory(binding.arena_bytes);
   for (std::size_t slot = 0; slot < data_.size(); ++slot) {
     data_[slot] = binding.offsets[slot] < 0 ? nullptr : arena_.data() + binding.offsets[slot];
   }

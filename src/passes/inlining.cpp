@@ -51,6 +51,8 @@ bool rereads(const Operation& op) {
   return op.has(kContraction) || (rules_of(op).rereads && rules_of(op).rereads(Call(op)));
 }
 
+bool slides(const Operation& map) { return map.info().find("dilation") >= 0 && rereads(map); }
+
 }  // namespace
 
 int cost_of(ScalarOp op) {
@@ -96,7 +98,8 @@ void InliningPolicy::count_reads(const Block& block) {
     // An index map is never stored for its own sake, so its readers count as its operand's.
     const int each = op->has(kIndexMap) ? read_counts_[op->result()] : 1;
     if (block.enclosing() && is_update(*op)) updated_.insert(op->operand(0));
-    const Values& operands = op->operands();
+    if (op->has(kIndexMap) && (slides(*op) || windowed_.contains(op->result()))) windowed_.insert(op->operand(0));
+ const Values& operands = op->operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (i > 0 && operands[i] == operands[i - 1]) continue;
       const bool is_repeated = operands[i].block() != &block || ((i == 0 || op->has(kContraction)) && rereads(*op));
@@ -134,7 +137,7 @@ bool InliningPolicy::should_store(const Operation& op) {
   }
 
   const bool is_cheap = result.numel().is(1) ? cost.operations <= kCheapForOneElement
-                                             : cost.operations <= kCheap && cost.reads.size() <= 1;
+      : cost.operations <= (windowed_.contains(result) ? 0 : kCheap) && cost.reads.size() <= 1;
   const bool is_shared = read_counts_[result] > 1 && !op.has(kIndexMap | kSource);
   if ((is_shared && !is_cheap) || cost.depth > kDeepest || cost.operations > kCostliest) return true;
   inlined_[result] = std::move(cost);

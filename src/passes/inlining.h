@@ -45,6 +45,8 @@ class InliningPolicy {
   /// How often each element is read: 1, or 2 for more.
   std::unordered_map<Value, int, ValueHash> read_counts_;
   std::unordered_map<Value, Cost, ValueHash> inlined_;
+  /// What overlapping windows read, many times over.
+  std::unordered_set<Value, ValueHash> windowed_;
   /// What updates in a region write into.
   std::unordered_set<Value, ValueHash> updated_;
 };

@@ -1,6 +1,6 @@
 #include "runtime/buffer.h"
 
-#include <sys/mman.h>
+
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -11,7 +11,9 @@
 
 #include "base/error.h"
 #include "base/fork_safe_mutex.h"
+#include "runtime/call_memory.h"
 #include "runtime/counters.h"
+#include "runtime/heap.h"
 
 namespace piragua {
 namespace {
@@ -19,11 +21,13 @@ namespace {
 using Header = Buffer::Header;
 static_assert(sizeof(Header) <= kBufferAlignment);
 
-// Four size classes for each power of two, so at most a quarter is wasted.
-constexpr int kClassCount = 4 * 64;
-constexpr std::int64_t kSmallestBlock = 256;
-constexpr std::int64_t kHugePage = 2 << 20;
-constexpr std::int64_t kSmallestCacheLimit = 64 << 20;
+// Small blocks come in four size classes for each power of two, so at most a quarter is wasted.
+constexpr int kClassCount = 4 * 16;
+constexpr std::int64_t kSmallestBlock = 256, kLargestSmallBlock = 64 << 10, kMostCached = 64 << 20;
+/// These stand for a size class in a large block's header.
+constexpr int kLasting = -1, kPassing = -2;
+/// Pages that are never touched cost nothing.
+constexpr std::int64_t kSmallestMapping = 32 << 20;
 
 int class_of(std::int64_t bytes) {
   const auto last = static_cast<std::uint64_t>(std::max(bytes, kSmallestBlock) - 1);
@@ -43,66 +47,73 @@ std::int64_t machine_memory() {
   return bytes;
 }
 
-/// Keeps freed blocks, up to as many bytes as were ever in use at once, so that a training step allocates nothing.
+/// Keeps freed blocks, so that a training step asks the system for nothing. The memory of calls is kept apart from that
+/// of tensors, since one lasting tensor in its midst would force the next call to map as much again.
 class Allocator {
  public:
-  Header* take(int size_class) {
+  Header* take(std::int64_t bytes, bool is_passing) {
     const std::lock_guard lock(lock_);
-    const std::int64_t bytes = bytes_of(size_class);
-    void* block = free_[size_class];
-    if (block) {
-      free_[size_class] = free_[size_class]->next_free;
-      cached_ -= bytes;
-    } else {
-      block = from_system(bytes);
-    }
+    const int size_class = bytes <= kLargestSmallBlock ? class_of(bytes) : is_passing ? kPassing : kLasting;
+    bytes = size_class >= 0 ? bytes_of(size_class) : staggered(bytes);
+    if (counters.bytes_in_use.load(std::memory_order_relaxed) + bytes > machine_memory()) return nullptr;
+    void* block = size_class >= 0 ? take_small(size_class) : take_large(heap_of(size_class), bytes);
     if (!block) return nullptr;
-    peak_ = std::max(peak_, add_in_use(bytes));
+    add_in_use(bytes);
     return new (block) Header{.size_class = size_class, .data = static_cast<char*>(block) + kBufferAlignment};
   }
 
   void give_back(Header* header) {
     const std::lock_guard lock(lock_);
-    const std::int64_t bytes = bytes_of(header->size_class);
-    add_in_use(-bytes);
-    header->next_free = std::exchange(free_[header->size_class], header);
-    cached_ += bytes;
+    const int size_class = header->size_class;
+    if (size_class < 0) return add_in_use(-heap_of(size_class).give_back(reinterpret_cast<char*>(header)));
+    add_in_use(-bytes_of(size_class));
+    header->next_free = std::exchange(free_[size_class], header);
+    cached_ += bytes_of(size_class);
   }
 
  private:
-  static std::int64_t add_in_use(std::int64_t bytes) {
+  /// Neighbours start at different places in a page, or loads from one would wait for stores to the other.
+  static std::int64_t staggered(std::int64_t bytes) {
+    constexpr std::int64_t kPage = 4096, kShift = 17 * kBufferAlignment;
+    return (bytes - kShift + kPage - 1) / kPage * kPage + kShift;
+  }
+
+  static void add_in_use(std::int64_t bytes) {
     const std::int64_t total = counters.bytes_in_use.load(std::memory_order_relaxed) + bytes;
     counters.bytes_in_use.store(total, std::memory_order_relaxed);
     if (total > counters.peak_bytes.load(std::memory_order_relaxed)) {
       counters.peak_bytes.store(total, std::memory_order_relaxed);
     }
-    return total;
   }
 
-  void* from_system(std::int64_t bytes) {
-    if (cached_ > std::max(kSmallestCacheLimit, peak_) ||
-        cached_ + counters.bytes_in_use + bytes > machine_memory() / 2) {
-      empty_cache();
+  Heap& heap_of(int size_class) { return size_class == kPassing ? passing_ : lasting_; }
+
+  void* take_small(int size_class) {
+    if (Header* header = free_[size_class]) {
+      free_[size_class] = header->next_free;
+      cached_ -= bytes_of(size_class);
+      return header;
     }
-    if (counters.bytes_in_use + bytes > machine_memory()) return nullptr;
+    if (cached_ > kMostCached) free_small_blocks();
     ++counters.system_allocations;
-    if (bytes < kHugePage) return std::aligned_alloc(kBufferAlignment, bytes);
-    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) return nullptr;
-    madvise(block, bytes, MADV_HUGEPAGE);
-    return block;
+    return std::aligned_alloc(kBufferAlignment, bytes_of(size_class));
   }
 
-  void empty_cache() {
-    for (int size_class = 0; size_class < kClassCount; ++size_class) {
-      while (Header* header = free_[size_class]) {
-        free_[size_class] = header->next_free;
-        if (bytes_of(size_class) < kHugePage) {
-          std::free(header);
-        } else {
-          munmap(header, bytes_of(size_class));
-        }
-      }
+  void* take_large(Heap& heap, std::int64_t bytes) {
+    if (char* block = heap.take(bytes)) return block;
+    heap.trim();
+    ++counters.system_allocations;
+    const bool is_roomy = counters.bytes_in_use + bytes < machine_memory() / 4;
+    if (is_roomy && heap.grow(std::max(bytes, kSmallestMapping))) return heap.take(bytes);
+    free_small_blocks();
+    lasting_.trim();
+    passing_.trim();
+    return heap.grow(bytes) ? heap.take(bytes) : nullptr;
+  }
+
+  void free_small_blocks() {
+    for (Header*& first : free_) {
+      while (first) std::free(std::exchange(first, first->next_free));
     }
     cached_ = 0;
   }
@@ -110,7 +121,7 @@ class Allocator {
   std::recursive_mutex& lock_ = shared_lock(SharedLock::kAllocator);
   std::array<Header*, kClassCount> free_{};
   std::int64_t cached_ = 0;
-  std::int64_t peak_ = 0;
+  Heap lasting_, passing_;
 };
 
 Allocator& allocator() {
@@ -118,15 +129,25 @@ Allocator& allocator() {
   return *instance;
 }
 
-}  // namespace
-
-Buffer::Buffer(std::int64_t bytes) {
+Header* allocate(std::int64_t bytes, bool is_passing) {
   ensure(bytes >= 0, "a buffer has a negative size");
-  if (bytes <= machine_memory()) header_ = allocator().take(class_of(bytes + std::int64_t{kBufferAlignment}));
-  if (!header_) {
+  Header* header =
+      bytes <= machine_memory() ? allocator().take(bytes + std::int64_t{kBufferAlignment}, is_passing) : nullptr;
+  if (!header) {
     fail(ErrorKind::kMemory, "cannot allocate {} bytes, with {} in use on a machine of {}", bytes,
          counters.bytes_in_use.load(), machine_memory());
   }
+  return header;
+}
+
+}  // namespace
+
+Buffer::Buffer(std::int64_t bytes) : header_(allocate(bytes, false)) {}
+
+Buffer call_memory(std::int64_t bytes) {
+  if (bytes <= kLargestSmallBlock) return Buffer(bytes);
+  Header* header = allocate(bytes, true);
+  return Buffer::borrow(header->data, header, [](void* owner) { allocator().give_back(static_cast<Header*>(owner)); });
 }
 
 Buffer Buffer::borrow(char* data, void* owner, void (*give_back)(void*)) {
