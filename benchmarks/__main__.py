@@ -1,79 +1,143 @@
 """The command line of `./dev bench`."""
 
 import argparse
+import functools
 import json
 import subprocess
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks import contenders, race, report, workloads
+from benchmarks import contenders, models, race, scaling, speed, startup, tables, workloads
+from benchmarks.contenders import Contender
+from benchmarks.sizes import Sizing
+from benchmarks.speed import Row
 
+
+class Measure(NamedTuple):
+    of_workload: Callable[[str, list[Contender], int, Sizing], Row | None]
+    workloads: Iterable[str]
+    rounds: int
+    also: Callable[[], Row] | None = None
+    """Measured as well, unless workloads are named."""
+
+
+MEASURES = {
+    "speed": Measure(speed.against_best, workloads.ALL, 11),
+    "eager": Measure(speed.against_eager, speed.EAGER_WORKLOADS, 11),
+    "startup": Measure(startup.first_calls, workloads.ALL, 1, startup.import_time),
+    "scaling": Measure(scaling.at_ten_times, scaling.WORKLOADS, 5, scaling.compile_time),
+}
+ALONE = {"import_time": startup.import_time, "compile_time": scaling.compile_time}
 LONG_LOOP = "long_loop"
+NAMES = f"""measures, of the workloads named or else of all that they suit:
+  speed         the default: time and peak memory against every peer, and the share of the FMA peak
+  eager         undecorated training against Paddle's and PyTorch's eager modes
+  startup       the first call with an empty and a warm cache, against JAX's; and import_time
+  scaling       time and memory at ten times the batch size or trip count; and compile_time
+
+other measures:
+  import_time   of `import piragua`, beyond NumPy's
+  compile_time  of programs of 1,000 and 10,000 ops
+  {LONG_LOOP:<12}  a gradient from checkpoints against its own forward pass
+
+workloads:
+  {" ".join(list(workloads.ALL)[:7])}
+  {" ".join(list(workloads.ALL)[7:])}
+The OCR models are looked for in the folder PIRAGUA_MODELS.
+
+`python -m benchmarks.report` makes tables and a chart of JSON files, and `python -m benchmarks.profile` lists one
+workload's slowest kernels."""
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
-        description="Time Piragua and its peers in interleaved rounds on the same two threads, after checking that "
-        "their results agree. A ratio is the best peer's time over that of our better mode.",
+        description="Time Piragua and its peers in interleaved rounds on the same two threads, after checking that\n"
+        "their results agree. A ratio is the best peer's time over that of our best mode.",
+        epilog=NAMES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument(
-        "workloads",
-        nargs="*",
-        metavar="WORKLOAD",
-        help=f"by default {', '.join(workloads.ALL)}; "
-        f"{LONG_LOOP} times a gradient from checkpoints against its own forward pass",
-    )
-    parser.add_argument("--json", type=Path, metavar="FILE", help="write the ratios there, one row for each workload")
-    parser.add_argument("--rounds", type=int, default=11, help="default: %(default)s; 0 only checks the results")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a measure or a workload; see below")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there, as a list of rows")
+    parser.add_argument("--vary", type=int, metavar="SEED", help="perturb every size")
+    parser.add_argument("--rounds", type=int, help="by default 11, 1 for startup, 5 for scaling; 0 only checks results")
     parser.add_argument("--only", metavar="NAME,...", help="frameworks or contenders, such as piragua,jax.jit")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args(arguments)
 
-    for name in options.workloads:
-        if name not in workloads.ALL and name != LONG_LOOP:
-            parser.error(f"there is no workload '{name}'; choose from {', '.join(workloads.ALL)}")
+    known = [*workloads.ALL, *MEASURES, *ALONE, LONG_LOOP]
+    for name in options.names:
+        if name not in known:
+            parser.error(f"there is no workload or measure '{name}'; choose from {', '.join(known)}")
+    options.workloads = [name for name in options.names if name in workloads.ALL]
+    options.measures = [name for name in options.names if name in MEASURES]
+    if not options.measures and (options.workloads or not options.names):
+        options.measures = ["speed"]
+    if "scaling" in options.measures and (fixed := set(options.workloads) - set(scaling.WORKLOADS)):
+        parser.error(f"there is no batch size or trip count to scale in {', '.join(sorted(fixed))}")
     names = [*contenders.VARIANTS, *(contender.name for contender in contenders.ALL)]
-    options.only = options.only.split(",") if options.only else names
-    for name in options.only:
+    only = options.only.split(",") if options.only else names
+    for name in only:
         if name not in names:
             parser.error(f"there is no contender '{name}'; choose from {', '.join(names)}")
-    if options.rounds < 0:
+    options.contenders = [each for each in contenders.ALL if each.framework in only or each.name in only]
+    if (options.rounds or 0) < 0:
         parser.error("--rounds must not be negative")
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         parser.error(f"cannot write {options.json}: it must be a file in a folder that exists")
     return options
 
 
-def main() -> int:
-    options = parse_arguments()
-    chosen = [each for each in contenders.ALL if each.framework in options.only or each.name in options.only]
-    print(f"On CPUs {race.pin_to_cpus()}, {options.rounds} rounds\n", flush=True)
-    rows, failed = [], []
-    for workload in options.workloads or workloads.ALL:
-        if workload == LONG_LOOP:
-            # In a process of its own, whose peak memory is the measurement.
-            if subprocess.run(
-                [sys.executable, "-m", "benchmarks.long_loop", str(max(1, min(options.rounds, 3)))]
-            ).returncode:
-                failed.append(workload)
-            continue
+def measure_workload(measure: Measure, workload: str, options: argparse.Namespace) -> Row | None:
+    if model := workloads.SAVED_MODELS.get(workload):
+        if reason := models.why_missing(model):
+            print(f"{workload}: skipped; {reason}\n", flush=True)
+            return None
+        models.with_weights(model)  # here, so that no worker's time or memory goes to it
+    field = [contender for contender in options.contenders if contender.runs(workload)]
+    rounds = measure.rounds if options.rounds is None else options.rounds
+    return measure.of_workload(workload, field, rounds, Sizing(options.vary))
+
+
+def long_loop(rounds: int | None) -> None:
+    # In a process of its own, whose peak memory is the measurement.
+    command = [sys.executable, "-m", "benchmarks.long_loop", str(3 if rounds is None else max(1, min(rounds, 3)))]
+    if status := subprocess.run(command).returncode:
+        raise RuntimeError(f"it ended with status {status}")
+
+
+def tasks(options: argparse.Namespace) -> Iterator[tuple[str, str, Callable[[], Row | None]]]:
+    """Each has a measure, a name for messages, and the call that gives its row."""
+    alone = [name for name in options.names if name in ALONE]
+    for name in options.measures:
+        measure = MEASURES[name]
+        for workload in options.workloads or measure.workloads:
+            yield name, workload, functools.partial(measure_workload, measure, workload, options)
+        if measure.also and not options.workloads:
+            alone.append(measure.also.__name__)
+    for name in dict.fromkeys(alone):
+        yield name, name, ALONE[name]
+    if LONG_LOOP in options.names:
+        yield LONG_LOOP, LONG_LOOP, functools.partial(long_loop, options.rounds)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = parse_arguments(arguments)
+    print(f"On CPUs {race.pin_to_cpus()}\n", flush=True)
+    rows: list[Row] = []
+    failed = []
+    for measure, name, run in tasks(options):
         try:
-            field = [contender for contender in chosen if contender.runs(workload)]
-            if not field:
-                raise RuntimeError("none of the chosen contenders runs it")
-            entries = race.race(workload, field, options.rounds)
+            if row := run():
+                rows.append(row | {"measure": measure})
         except RuntimeError as error:
-            # A ratio against fewer peers would flatter us, so the workload gets none.
-            print(f"{workload}: {error}\n", file=sys.stderr)
-            failed.append(workload)
-            continue
-        print(report.entry_table(workload, entries), end="\n\n", flush=True)
-        if row := report.summarise(workload, entries):
-            rows.append(row)
+            print(f"{name}: {error}\n", file=sys.stderr, flush=True)
+            failed.append(name)
+        if options.json:  # after each row, so that an interrupted run keeps what it has
+            options.json.write_text(json.dumps(rows, indent=2) + "\n")
     if rows:
-        print(report.summary_table(rows))
-    if options.json:
-        options.json.write_text(json.dumps(rows, indent=2) + "\n")
+        print(f"\n{tables.markdown(rows)}")
     if failed:
         print(f"Failed: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

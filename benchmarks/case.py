@@ -20,3 +20,8 @@ class Case(NamedTuple):
 def checksum(*arrays: Any) -> float:
     """Stands in for the loss where nothing is trained: the sum of all magnitudes."""
     return float(sum(np.abs(np.asarray(a, np.float64)).sum() for a in arrays))
+
+
+def weighted_checksum(array: np.ndarray) -> float:
+    """For probabilities, whose plain sum is always the same. It also depends on the place of each."""
+    return float(np.square(array, dtype=np.float64).ravel() @ np.random.default_rng(0).random(array.size))

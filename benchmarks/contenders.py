@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from benchmarks import workloads
 from benchmarks.case import THREADS
-
-ROOT = Path(__file__).resolve().parents[1]
+from benchmarks.folders import KEPT, ROOT
 
 
 class Contender(NamedTuple):
@@ -27,11 +26,13 @@ class Contender(NamedTuple):
 
     def runs(self, workload: str) -> bool:
         if self.variant.startswith("inference"):
-            return workload == "resnet18_infer"
+            return workload in workloads.SAVED_MODELS or (workload == "resnet18_infer" and self.framework == "paddle")
+        if workload in workloads.SAVED_MODELS:
+            return False
         if self.name == "jax.jit.forward":
             return workload == "pinn_train"
-        if self.name == "paddle.static.onednn" and workload.endswith("_train"):
-            return False  # Paddle 3.3.1 crashes in oneDNN's matmul_grad and pool2d_grad
+        if self.name == "paddle.static.onednn" and workload.endswith(("_train", "_step")):
+            return False  # Paddle 3.3.1 crashes in oneDNN's matmul_grad and pool2d_grad, and oneDNN has no optimizers
         if self.variant == "static.own_cell":
             return workload == "lstm_train"
         if self.variant == "to_static":
@@ -43,13 +44,19 @@ class Contender(NamedTuple):
         return self.name != "jax.eager"
 
 
+# The slowest to start come first, so that the others start beside them.
 VARIANTS = {
-    "piragua": ["static", "eager", "to_static", "static.own_cell"],
+    "torch": ["compile", "eager"],
     "paddle": ["static", "static.onednn", "eager", "inference", "inference.onednn"],
-    "torch": ["eager", "compile"],
     "jax": ["jit", "jit.sync", "jit.forward", "eager"],
+    "onnx": ["inference"],
+    "piragua": ["static", "to_static", "eager", "inference", "static.own_cell"],
 }
 ALL = [Contender(framework, variant) for framework, variants in VARIANTS.items() for variant in variants]
+
+
+def our_modes(workload: str) -> list[Contender]:
+    return [each for each in ALL if each.is_ours and each.runs(workload)]
 
 
 @functools.cache
@@ -63,8 +70,19 @@ def python_of(framework: str) -> Path:
     return Path(made.stdout.strip())
 
 
-def environment_of(contender: Contender) -> dict[str, str]:
-    variables = os.environ | {"OMP_NUM_THREADS": str(THREADS), "MKL_NUM_THREADS": str(THREADS), "JAX_PLATFORMS": "cpu"}
+def environment_of(contender: Contender, cache: str | None = None) -> dict[str, str]:
+    """Compiled code is kept in `cache`, or else from one run to the next."""
+    variables = os.environ | {
+        "OMP_NUM_THREADS": str(THREADS),
+        "MKL_NUM_THREADS": str(THREADS),
+        "JAX_PLATFORMS": "cpu",
+        "JAX_COMPILATION_CACHE_DIR": cache or str(KEPT / "jax"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        # Each further thread is a process that imports PyTorch, even when there is nothing to compile.
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    }
+    if cache:
+        variables |= {"PIRAGUA_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache}
     if not contender.is_ours:
         variables.pop("PYTHONPATH", None)
     if contender.variant == "static.onednn":

@@ -1,12 +1,15 @@
 """Saved models through `paddle.inference`: Paddle's own, or through the alias Piragua's."""
 
+from collections.abc import Callable
+
 import numpy as np
 from paddle import inference
 
-from benchmarks.case import THREADS, Case, checksum
+from benchmarks import workloads
+from benchmarks.case import THREADS, Case, weighted_checksum
 
 
-def predict(folder: str, x: np.ndarray, onednn: bool) -> Case:
+def predict(folder: str, x: np.ndarray, onednn: bool, check: Callable[[np.ndarray], float]) -> Case:
     """Set up as PaddleOCR sets it up for a CPU. A step includes copying the input in and the output out."""
     config = inference.Config(f"{folder}/inference.json", f"{folder}/inference.pdiparams")
     config.disable_gpu()
@@ -29,4 +32,8 @@ def predict(folder: str, x: np.ndarray, onednn: bool) -> Case:
         predictor.run()
         return wanted.copy_to_cpu()
 
-    return Case(step, checksum)
+    return Case(step, check)
+
+
+def prepare(name: str, variant: str, workload: workloads.Workload) -> Case:
+    return predict(str(workload.settings["folder"]), *workload.inputs, variant.endswith("onednn"), weighted_checksum)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks import contenders, worker, workloads
+from benchmarks import contenders, models, worker, workloads
 from benchmarks.sizes import Sizing
 
 
@@ -27,15 +27,16 @@ def kernel_table(step: Callable[[], Any], steps: int, top: int, in_order: bool) 
             times[place, event.end <= end, label, source].append((event.end - event.start) / 1e3)
             end = max(end, event.end)
     medians = {key: statistics.median(each) for key, each in times.items()}
-    total, by_op = statistics.median(totals), collections.defaultdict(list)
+    by_op = collections.defaultdict(list)
     for (_, is_nested, label, _), us in medians.items():
         if not is_nested:
             by_op[label].append(us)
+    total = sum(map(sum, by_op.values()))
 
     def line(us: float, text: str) -> str:
         return f"{us:12,.1f}{us / total:8.1%}  {text}"
 
-    lines = [f"{len(medians)} kernels take {sum(map(sum, by_op.values())):,.1f} us of a recorded step of {total:,.1f}"]
+    lines = [f"{len(medians)} kernels take {total:,.1f} us of a recorded step of {statistics.median(totals):,.1f}"]
     lines.append(f"\n{'us':>12}{'share':>8}  kernels, by op")
     for label, each in sorted(by_op.items(), key=lambda item: -sum(item[1]))[:top]:
         lines.append(line(sum(each), f"{len(each):4} {label}"))
@@ -56,16 +57,19 @@ def main() -> None:
     parser.add_argument("--top", type=int, default=15, help="how many kernels to list; default: %(default)s")
     parser.add_argument("--all", action="store_true", help="list every kernel, in the order in which they run")
     options = parser.parse_args()
-    modes = [each.variant for each in contenders.ALL if each.is_ours and each.runs(options.workload)]
+    modes = [each.variant for each in contenders.our_modes(options.workload)]
     mode = options.mode or modes[0]
     if mode not in modes:
         parser.error(f"{options.workload} runs in these modes: {', '.join(modes)}")
 
-    case, multiply_adds = worker.prepare(options.workload, "piragua", mode, Sizing(options.vary))
-    first_call, result = worker.warm_up(case)
+    if (model := workloads.SAVED_MODELS.get(options.workload)) and (reason := models.why_missing(model)):
+        parser.error(reason)
+
+    case, start = worker.start(options.workload, "piragua", mode, Sizing(options.vary))
     us = worker.take_turn(case, options.seconds)
-    rate = f", {2e-3 * multiply_adds / us:.1f} GFLOP/s" if multiply_adds else ""
-    print(f"{options.workload}, {mode}: {us:,.2f} us{rate}; first call {first_call:.3f} s, result {result:.7g}")
+    rate = f", {2e-3 * start.multiply_adds / us:.1f} GFLOP/s" if start.multiply_adds else ""
+    print(f"{options.workload}, {mode}: {us:,.2f} us{rate}; result {start.result:.7g}")
+    print(f"set-up {start.set_up_s:.3f} s, first call {start.first_call_s:.3f} s, peak {start.peak_mb:.0f} MB")
     if options.top or options.all:
         steps = max(1, min(21, int(options.seconds / 2 * 1e6 / us)))
         print(kernel_table(case.step, steps, options.top, options.all))

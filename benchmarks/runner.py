@@ -1,26 +1,49 @@
-"""The harness's handle on a worker process."""
+"""The harness's handle on worker processes."""
 
 import contextlib
 import json
 import os
+import select
 import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from benchmarks.contenders import ROOT, Contender, environment_of, python_of
-from benchmarks.sizes import Sizing
+from benchmarks.case import THREADS
+from benchmarks.contenders import Contender, environment_of, python_of
+from benchmarks.folders import ROOT
+from benchmarks.sizes import USUAL, Sizing
+from benchmarks.worker import Start
+
+
+class Job(NamedTuple):
+    workload: str
+    contender: Contender
+    sizing: Sizing = USUAL
+    cache: str | None = None
+    """A folder for compiled code, in place of the usual one."""
+
+
+class WorkerError(RuntimeError):
+    pass
 
 
 class Runner:
     """A worker is stopped whenever it is not its turn, since idle thread pools spin and would slow the next one."""
 
-    def __init__(self, name: str, process: subprocess.Popen[str], log: IO[bytes]) -> None:
-        self._name, self._process, self._log = name, process, log
-        ready = self._await_answer()
-        self.result: float = ready["result"]
-        self.first_call_s: float = ready["first_call_s"]
+    start: Start
+
+    def __init__(self, job: Job, process: subprocess.Popen[str], log: IO[bytes]) -> None:
+        self.job, self._process, self._log = job, process, log
+
+    def fileno(self) -> int:
+        assert self._process.stdout is not None
+        return self._process.stdout.fileno()
+
+    def await_start(self) -> Start:
+        self.start = Start(*self._await_answer())
+        return self.start
 
     def time_us(self, seconds: float) -> float:
         assert self._process.stdin is not None
@@ -36,19 +59,20 @@ class Runner:
             status = self._process.wait()
             self._log.seek(0)
             output = self._log.read().decode(errors="replace")
-            raise RuntimeError(f"{self._name} ended with status {status}:\n{output[-4000:]}")
+            raise WorkerError(f"{self.job.contender.name} ended with status {status}:\n{output[-4000:]}")
         os.killpg(self._process.pid, signal.SIGSTOP)
         return json.loads(line)
 
 
 @contextlib.contextmanager
-def start(contender: Contender, workload: str, sizing: Sizing) -> Iterator[Runner]:
+def launch(job: Job) -> Iterator[Runner]:
+    arguments = [job.workload, *job.contender, json.dumps(job.sizing)]
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            [python_of(contender.framework), "-m", "benchmarks.worker", workload, *contender, json.dumps(sizing)],
+            [python_of(job.contender.framework), "-m", "benchmarks.worker", *arguments],
             cwd=ROOT,
-            env=environment_of(contender),
+            env=environment_of(job.contender, job.cache),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
@@ -58,7 +82,32 @@ def start(contender: Contender, workload: str, sizing: Sizing) -> Iterator[Runne
         ) as process,
     ):
         try:
-            yield Runner(contender.name, process, log)
+            yield Runner(job, process, log)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def start_alone(job: Job) -> Start:
+    with launch(job) as runner:
+        return runner.await_start()
+
+
+@contextlib.contextmanager
+def start_all(jobs: list[Job]) -> Iterator[tuple[list[Runner], dict[str, str]]]:
+    """The workers that are ready, and what each failing peer wrote. They start side by side, so not at full speed."""
+    with contextlib.ExitStack() as stack:
+        waiting, starting, ready, failures = list(jobs), [], [], {}
+        while waiting or starting:
+            while waiting and len(starting) < THREADS:
+                starting.append(stack.enter_context(launch(waiting.pop(0))))
+            for runner in select.select(starting, [], [])[0]:
+                starting.remove(runner)
+                try:
+                    runner.await_start()
+                    ready.append(runner)
+                except WorkerError as error:
+                    if runner.job.contender.is_ours:
+                        raise
+                    failures[runner.job.contender.name] = str(error)
+        yield sorted(ready, key=lambda runner: jobs.index(runner.job)), failures

@@ -1,7 +1,7 @@
 """python -m benchmarks.worker WORKLOAD FRAMEWORK VARIANT SIZING: one contender, in its framework's own Python.
 
-It writes one line of JSON when it is ready. Then each line it reads is a number of seconds to spend on timing, and
-its answer is the median time of a step in microseconds.
+It writes its `Start` as one line of JSON when it is ready. Then each line it reads is a number of seconds to spend on
+timing, and its answer is the median time of a step in microseconds.
 """
 
 import importlib
@@ -11,7 +11,8 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from benchmarks import workloads
 from benchmarks.case import THREADS, Case
@@ -20,6 +21,22 @@ from benchmarks.sizes import Sizing
 UPDATES_BEFORE_CHECK = 3
 SAMPLE_SECONDS = 1e-3
 """Short steps are timed in batches this long, to hide the clock's cost."""
+
+
+class Start(NamedTuple):
+    result: float
+    """After the updates, the number on which all must agree."""
+    multiply_adds: int
+    set_up_s: float
+    """From having the weights as arrays or files to being ready for the first call."""
+    first_call_s: float
+    imported_mb: float
+    peak_mb: float
+
+
+def peak_mb() -> float:
+    """Resident memory. Unlike `getrusage`, this leaves out what the parent process held."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def seconds_per_call(step: Callable[[], Any], calls: int = 1) -> float:
@@ -42,23 +59,23 @@ def take_turn(case: Case, seconds: float) -> float:
     return sample(case.step, max(1, int(SAMPLE_SECONDS / warm)), seconds) * case.scale * 1e6
 
 
-def prepare(workload: str, framework: str, variant: str, sizing: Sizing) -> tuple[Case, int]:
-    """Also gives the multiply-adds of a step."""
+def start(workload: str, framework: str, variant: str, sizing: Sizing) -> tuple[Case, Start]:
     if framework == "piragua":
-        piragua = importlib.import_module("piragua")
-        piragua.alias_paddle()
+        importlib.import_module("piragua").alias_paddle()
     elif framework == "paddle":
         importlib.import_module("paddle").base.core.set_num_threads(THREADS)
     api = "paddle" if framework == "piragua" else framework
+    if api == "paddle" and workload in workloads.SAVED_MODELS:
+        api = "predictor"
+    prepare, imported_mb = importlib.import_module(f"benchmarks.on_{api}").prepare, peak_mb()
     loaded = workloads.load(workload, sizing)
-    return importlib.import_module(f"benchmarks.on_{api}").prepare(workload, variant, loaded), loaded.multiply_adds
-
-
-def warm_up(case: Case) -> tuple[float, float]:
-    """The seconds that the first call takes, and the result on which all must agree."""
-    first_call = seconds_per_call(case.step)
+    began = time.perf_counter()
+    case = prepare(workload, variant, loaded)
+    set_up_s = time.perf_counter() - began
+    first_call_s = seconds_per_call(case.step)
     seconds_per_call(case.step, UPDATES_BEFORE_CHECK - 1)
-    return first_call, case.check(case.step())
+    result, peak = case.step(), peak_mb()  # before the check, which makes copies
+    return case, Start(case.check(result), loaded.multiply_adds, set_up_s, first_call_s, imported_mb, peak)
 
 
 def main(workload: str, framework: str, variant: str, sizing: str) -> None:
@@ -66,9 +83,8 @@ def main(workload: str, framework: str, variant: str, sizing: str) -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    case, _ = prepare(workload, framework, variant, Sizing(*json.loads(sizing)))
-    first_call, result = warm_up(case)
-    print(json.dumps({"result": result, "first_call_s": first_call}), file=answers, flush=True)
+    case, started = start(workload, framework, variant, Sizing(*json.loads(sizing)))
+    print(json.dumps(started), file=answers, flush=True)
     for line in sys.stdin:
         print(json.dumps(take_turn(case, float(line))), file=answers, flush=True)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks import models
 from benchmarks.sizes import USUAL, Sizes, Sizing
 
 Parameters = dict[str, np.ndarray]
@@ -27,6 +28,7 @@ LR, BETA1, BETA2, EPS, DECAY = 1e-3, 0.9, 0.999, 1e-8, 1e-2
 NORM_EPS, BN_MOMENTUM = 1e-5, 0.1
 CONV_BLOCKS, PINN_LAYERS = 3, 5
 RESNET_STRIDES = (1, 1, 2, 1, 2, 1, 2, 1)
+SAVED_MODELS = {"ocr_det": "PP-OCRv5_mobile_det", "ocr_rec": "PP-OCRv5_mobile_rec"}
 
 
 def normal(rng: Generator, *shape: int, std: float = 1.0) -> np.ndarray:
@@ -72,8 +74,13 @@ def loop_grad(rng: Generator, size: Sizes) -> Workload:
 
 
 def scalar_loop(rng: Generator, size: Sizes) -> Workload:
-    """for i in range(n): x = (3x + 1 if x is odd else x/2 + i) & 0xFFFFF"""
     return Workload({}, (np.array(27, np.int32), np.array(size.batch(100_000), np.int32)))
+
+
+def scalar_loop_result(x: int, trips: int) -> int:
+    for i in range(trips):
+        x = (3 * x + 1 if x % 2 else x // 2 + i) & 0xFFFFF
+    return x
 
 
 def act_chain(rng: Generator, size: Sizes) -> Workload:
@@ -126,7 +133,7 @@ def resnet18_infer(rng: Generator, size: Sizes) -> Workload:
 
 
 def adamw_step(rng: Generator, size: Sizes) -> Workload:
-    count, length = size(100), size.batch(100_000)
+    count, length = size(100), size(100_000)
     p = {f"p{i:03}": normal(rng, length, std=0.01) for i in range(count)}
     return Workload(p, tuple(normal(rng, length) for _ in p))  # the gradients
 
@@ -141,6 +148,20 @@ def pinn_train(rng: Generator, size: Sizes) -> Workload:
     source = np.sin(np.pi * points).prod(1, keepdims=True)
     # The value and two derivatives along each axis pass through every layer.
     return Workload(p, (points, source), 5 * 3 * count * matrix_elements(p))
+
+
+def saved_model(rng: Generator, name: str, batch: int, rows: int, columns: int) -> Workload:
+    folder = models.with_weights(SAVED_MODELS[name])
+    work = batch * models.multiply_adds(folder / "inference.json", rows, columns)
+    return Workload({}, (normal(rng, batch, 3, rows, columns),), work, {"folder": folder})
+
+
+def ocr_det(rng: Generator, size: Sizes) -> Workload:
+    return saved_model(rng, "ocr_det", size.batch(1), size(640, multiple=32), size(640, multiple=32))
+
+
+def ocr_rec(rng: Generator, size: Sizes) -> Workload:
+    return saved_model(rng, "ocr_rec", size.batch(6), 48, size(320))
 
 
 def eager_op(rng: Generator, size: Sizes) -> Workload:
@@ -161,6 +182,8 @@ ALL = {
         resnet18_infer,
         adamw_step,
         pinn_train,
+        ocr_det,
+        ocr_rec,
         eager_op,
     )
 }
