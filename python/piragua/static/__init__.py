@@ -15,6 +15,14 @@ from piragua.static.io import load, load_program_state, save, set_program_state
 from piragua.static.moving_average import ExponentialMovingAverage
 from piragua.static.parameters import create_parameter
 from piragua.static.scope import global_scope, scope_guard
+from piragua.static.serializing import (
+    deserialize_persistables,
+    deserialize_program,
+    load_from_file,
+    save_to_file,
+    serialize_persistables,
+    serialize_program,
+)
 from piragua.tensor.indexing import with_item_set as setitem
 
 __all__ = [
@@ -30,10 +38,13 @@ __all__ = [
     "data",
     "default_main_program",
     "default_startup_program",
+    "deserialize_persistables",
+    "deserialize_program",
     "device_guard",
     "global_scope",
     "gradients",
     "load",
+    "load_from_file",
     "load_inference_model",
     "load_program_state",
     "name_scope",
@@ -42,7 +53,10 @@ __all__ = [
     "program_guard",
     "save",
     "save_inference_model",
+    "save_to_file",
     "scope_guard",
+    "serialize_persistables",
+    "serialize_program",
     "set_program_state",
     "setitem",
 ]

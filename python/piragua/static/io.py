@@ -1,4 +1,4 @@
-"""Checkpoints of static programs: the values that they keep in the scope."""
+"""Checkpoints of static programs, and of the values that they keep in the scope."""
 
 import os
 import warnings
@@ -12,7 +12,7 @@ from piragua._core import Program, Scope, Tensor, Value
 from piragua.framework.dtype import dtype_name, numpy_dtype
 from piragua.framework.mode import require_static_mode
 from piragua.framework.patching import extends
-from piragua.framework.program import is_input, notes_of
+from piragua.framework.program import is_input
 from piragua.static.executor import Executor
 from piragua.static.scope import global_scope
 
@@ -21,7 +21,7 @@ __all__ = ["load", "load_program_state", "save", "set_program_state"]
 _PARAMETERS, _OTHERS = ".pdparams", ".pdopt"
 
 
-def _files() -> Any:
+def files_package() -> Any:
     # That package needs `nn`, which needs this one, and most programs never use it.
     from piragua.framework import io
 
@@ -34,12 +34,17 @@ def _stored(program: Program) -> dict[str, list[Value]]:
         raise TypeError(f"a Program is needed, not a {type(program).__name__}")
     inputs = [operation.results()[0] for operation in program.operations() if is_input(operation)]
     # In Paddle a learning rate is a parameter if a scheduler sets it.
-    rates = {getattr(hook, "scheduled_name", None) for hook in notes_of(program).before_run}
+    rates = files_package().programs.scheduled_rates(program)
     stored: dict[str, list[Value]] = {_PARAMETERS: [], _OTHERS: []}
     for value in inputs:
         if value.persistable:
             stored[_PARAMETERS if value.is_parameter or value.name in rates else _OTHERS].append(value)
     return stored
+
+
+def stored_values(program: Program) -> dict[str, Value]:
+    """The values that live in the scope, by name."""
+    return {value.name: value for group in _stored(program).values() for value in group}
 
 
 def prefix_of(model_path: Any) -> str:
@@ -55,7 +60,7 @@ def _names(var_list: Iterable[Any]) -> set[str]:
 def read_arrays(file: str) -> dict[str, Any]:
     """The dict in a file, with arrays for its tensors."""
     with open(file, "rb") as stream:
-        state = _files().load(stream, return_numpy=True)
+        state = files_package().load(stream, return_numpy=True)
     if not isinstance(state, dict):
         raise ValueError(f"{file} holds a {type(state).__name__}, not a dict of parameters")
     return state
@@ -75,18 +80,19 @@ def fitted(target: Any, given: Any, origin: str) -> Tensor:
 
 
 def save(program: Program, model_path: Any, protocol: int = 4, **configs: Any) -> None:
-    """Writes the parameters to `model_path`.pdparams, and the other persistable values to `model_path`.pdopt.
+    """Writes the parameters to `model_path`.pdparams, the other persistable values to .pdopt and the program to .json.
 
-    Neither file is replaced until both are whole. The program itself is not saved.
+    No file is replaced until all are whole. `paddle.load` reads the program.
     """
     require_static_mode("static.save")
-    prefix, files = os.fsdecode(model_path), _files()
+    prefix, files = os.fsdecode(model_path), files_package()
     if not os.path.basename(prefix):
         raise AssertionError(f"the path {prefix!r} ends without the name of a file")
     files.check_keywords("static.save", configs, "pickle_protocol")
     protocol = files.chosen_protocol(protocol, configs)
     states = {suffix: {value.name: value for value in values} for suffix, values in _stored(program).items()}
-    files.replace_files({prefix + suffix: files.arrays_writer(state, protocol) for suffix, state in states.items()})
+    writers = {prefix + suffix: files.arrays_writer(state, protocol) for suffix, state in states.items()}
+    files.replace_files(writers | {prefix + ".json": files.program_writer(program)})
 
 
 def load(program: Program, model_path: Any, executor: Executor | None = None, var_list: Any = None) -> None:
@@ -144,10 +150,10 @@ def load_program_state(model_path: Any, var_list: Any = None) -> dict[str, Any]:
 
 
 def _set_state(program: Program, state_dict: Mapping[str, Any], scope: Scope) -> None:
-    state, pickles = dict(state_dict), _files().pickles
+    state, pickles = dict(state_dict), files_package().pickles
     pickles.join_large(state)
     names = state.pop(pickles.NAME_TABLE, {})
-    values = {value.name: value for group in _stored(program).values() for value in group}
+    values = stored_values(program)
     updates, unused = {}, []
     for key, given in state.items():
         if (name := names.get(key, key)) in values:

@@ -13,9 +13,10 @@ import numpy as np
 
 from piragua._core import Program, Tensor, Value
 from piragua.device import to_place
-from piragua.framework.io import binary, pickles, safetensors
+from piragua.framework.io import binary, pickles, programs, safetensors
 from piragua.framework.io.files import Source, Unreadable, Writer, is_path, name_of, reading, replace_files
 from piragua.framework.io.unpickling import unpickle
+from piragua.static import inference_models
 
 __all__ = ["async_save", "clear_async_save_task_queue", "load", "save"]
 
@@ -54,6 +55,13 @@ def pickle_writer(obj: Any, protocol: int = 4) -> Writer:
     return arrays_writer({**obj, pickles.NAME_TABLE: names}, protocol)
 
 
+def program_writer(program: Program) -> Writer:
+    def write(stream: Any) -> None:
+        stream.write(programs.to_bytes(program))
+
+    return write
+
+
 def _safetensors_writer(obj: Any) -> Writer:
     if not isinstance(obj, Mapping):
         raise ValueError(f"safetensors holds a dict of tensors, not a {type(obj).__name__}")
@@ -64,7 +72,7 @@ def _safetensors_writer(obj: Any) -> Writer:
 
 
 def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
-    """Saves a state dict, or tensors and plain data nested in any way, to a path or an open binary file.
+    """Saves a Program, a state dict, or tensors and plain data nested in any way, to a path or an open binary file.
 
     A path holds either its earlier contents or the whole of the new ones, whatever happens meanwhile.
     `safetensors=True` writes a dict of tensors in that format, and `use_binary_format=True` one tensor in Paddle's.
@@ -76,15 +84,15 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
     as_binary = configs.get("use_binary_format", False)
     if not isinstance(as_binary, bool):
         raise TypeError(f"use_binary_format must be a bool, not {type(as_binary).__name__}")
-    if isinstance(obj, Program):
-        raise NotImplementedError("a Program cannot be saved; save its state_dict(), or use static.save")
     writer: Writer
     if as_binary:
         if not isinstance(obj, pickles.TENSORS):
             raise NotImplementedError(f"use_binary_format saves one tensor, not a {type(obj).__name__}")
         writer = functools.partial(binary.write, pickles.contents(obj))
+    elif configs.get("safetensors"):
+        writer = _safetensors_writer(obj)
     else:
-        writer = _safetensors_writer(obj) if configs.get("safetensors") else pickle_writer(obj, protocol)
+        writer = program_writer(obj) if isinstance(obj, Program) else pickle_writer(obj, protocol)
     if is_path(path):
         replace_files({os.fsdecode(path): writer})
     else:
@@ -101,24 +109,32 @@ def _read(source: Source, file: str, configs: Mapping[str, Any]) -> Any:
         return header | {key: pickles.delivered(array, return_numpy, file) for key, array in arrays}
     if binary.begins(start):
         return pickles.delivered(binary.read(source), return_numpy, file)
-    if start.startswith(b'{"base_code"'):
-        raise NotImplementedError(f"{file} is a saved program, and only checkpoints can be loaded")
+    if programs.begins(start):
+        if source.left > programs.MOST_BYTES:
+            raise Unreadable(f"a program's file may have {programs.MOST_BYTES:,} bytes, and it has {source.left:,}")
+        return programs.from_bytes(source.read(source.left), file)
     for signature, explanation in _OTHER_FILES.items():
         if start.startswith(signature):
             raise Unreadable(explanation)
     return pickles.restore(unpickle(source), return_numpy, bool(configs.get("keep_name_table")), file)
 
 
-def _explain_absence(path: str) -> Exception:
-    if os.path.isdir(path) or any(os.path.exists(path + suffix) for suffix in (".pdmodel", ".pdiparams")):
-        return NotImplementedError(f"{path} is a folder or a saved program, and only checkpoint files can be loaded")
-    near = [path + suffix for suffix in (".pdparams", ".pdopt") if os.path.exists(path + suffix)]
-    return ValueError(f"cannot load {path}: there is no such file{f'; did you mean {near[0]}?' if near else ''}")
+def _read_model_weights(path: str, configs: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the inference model that has this folder or prefix."""
+    if not os.path.isdir(path) and not any(os.path.exists(path + suffix) for suffix in (".pdmodel", ".pdiparams")):
+        near = [path + suffix for suffix in (".pdparams", ".pdopt") if os.path.exists(path + suffix)]
+        raise ValueError(f"cannot load {path}: there is no such file{f'; did you mean {near[0]}?' if near else ''}")
+    files = inference_models.find_files(path, configs.get("model_filename"), configs.get("params_filename"))
+    weights = inference_models.read_files(*files).to_program()[3]
+    return {
+        name: pickles.delivered(each.numpy(), bool(configs.get("return_numpy")), path) for name, each in weights.items()
+    }
 
 
 def load(path: Any, **configs: Any) -> Any:
     """Reads what `save` wrote, here or in Paddle, from a path or an open binary file. The format is recognised.
 
+    The folder or prefix of an inference model gives its weights by name.
     Nothing in the file is ever run: one that holds more than tensors, arrays and plain data is a ValueError.
     `return_numpy=True` gives arrays for tensors, and `keep_name_table=True` keeps a state dict's table of names.
     """
@@ -130,10 +146,10 @@ def load(path: Any, **configs: Any) -> Any:
         raise ValueError(f"load reads a path or an open binary file, not a {type(path).__name__}")
     if isinstance(path, io.TextIOBase):
         raise ValueError(f"cannot load {name_of(path)}: it is open as text; open it with 'rb'")
-    if configs.get("model_filename") or configs.get("params_filename"):
-        raise NotImplementedError("model_filename and params_filename name a saved program, which cannot be loaded")
     if is_path(path) and (os.path.isdir(path) or not os.path.exists(path)):
-        raise _explain_absence(os.fsdecode(path))
+        return _read_model_weights(os.fsdecode(path), configs)
+    if configs.get("model_filename") or configs.get("params_filename"):
+        raise ValueError(f"model_filename and params_filename name files in a folder, and {name_of(path)} is none")
     with reading(path) as source:
         return _read(source, name_of(path), configs)
 
