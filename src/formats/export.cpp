@@ -51,6 +51,8 @@ Type widened(Type type, const Type& other) {
 class Exporter {
  public:
   saved::Graph run(Needed needed, const saved::Interface& interface) {
+    // An unknown size may turn out to be a 1 that broadcasts, and a saved model cannot be compiled again.
+    symbols_.outcomes[kBroadcastSite] = 1;
     const std::vector<Operation*> operations = all_operations(needed.program.block());
     is_users_ =
         std::none_of(operations.begin(), operations.end(), [](const Operation* op) { return op->has(kGradient); });
@@ -332,6 +334,7 @@ class Exporter {
     for (const PaddleOp::Parameter& parameter : theirs->parameters) {
       const int position = position_in(op.info(), parameter.name);
       Attribute given = position < 0 ? Attribute() : std::exchange(unread[position], ours[position].default_value);
+      if (parameter.name == "is_sorted") given = Scalar(true);
       if (parameter.kind == Kind::kDType && given.index() == 0) given = op.result().dtype();
       if (parameter.is_operand) {
         const std::optional<ValueId> operand = operand_for(parameter, given, op, is_wide);

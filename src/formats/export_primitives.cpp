@@ -7,6 +7,7 @@
 #include "formats/export_parts.h"
 #include "ops/builder.h"
 #include "ops/scan.h"
+#include "ops/size_checks.h"
 #include "ops/vocabulary.h"
 
 namespace piragua::exporting {
@@ -42,19 +43,38 @@ const std::map<std::string_view, std::string_view> kRenamed = {
 
 Type like(Value x, Shape shape) { return {x.dtype(), std::move(shape)}; }
 
-Value unbroadcast(Value x) {
-  const Operation* maker = x.definer();
-  if (maker && maker->name() == "prim.constant") return constant(Call(*maker).literal("value"), x.dtype());
-  return maker && maker->name() == "prim.broadcast" ? maker->operand(0) : x;
+const Operation* made_by(Value x, std::string_view op) {
+  return x.definer() && x.definer()->name() == op ? x.definer() : nullptr;
 }
 
-/// Paddle broadcasts by itself, so one operand of the full shape is enough.
+/// Whether a gather is how `broadcast_to` repeats an axis whose size may be 1.
+bool stretches(const Call& gather) {
+  const Operation* clamp = gather.operands.size() == 2 ? made_by(gather[1], "prim.min") : nullptr;
+  const Operation* counter = clamp ? made_by(clamp->operand(0), "prim.iota") : nullptr;
+  if (!counter || gather[0].rank() != gather[1].rank()) return false;
+  Ints axes = all_axes(gather[0].rank());
+  axes[Call(*counter).integer("axis")] = -1;
+  return gather.ints("axes") == axes;
+}
+
+Value unbroadcast(Value x) {
+  if (const Operation* maker = made_by(x, "prim.constant")) return constant(Call(*maker).literal("value"), x.dtype());
+  const Operation* gather = made_by(x, "prim.gather");
+  return made_by(x, "prim.broadcast") || (gather && stretches(Call(*gather))) ? unbroadcast(x.definer()->operand(0))
+                                                                              : x;
+}
+
+/// Paddle broadcasts by itself, and has no arithmetic on the narrow integers.
 Value elementwise(const Elementwise& names, const Call& op, const Type& type) {
   Value a = unbroadcast(op[0]), b = unbroadcast(op[1]);
-  if (a.shape() != type.shape && b.shape() != type.shape) a = op[0];
-  std::string_view name = a.dtype() == DType::kBool && !names.on_bools.empty() ? names.on_bools : names.usual;
-  if (name == "divide" && !is_inexact(type.dtype)) name = "trunc_divide";
-  return emit_final(name, {a, b}, type);
+  if (broadcast_shapes(a.shape(), b.shape()) != type.shape && b.shape() != type.shape) a = op[0];
+  const DType dtype = a.dtype();
+  std::string_view name = dtype == DType::kBool && !names.on_bools.empty() ? names.on_bools : names.usual;
+  if (name == "divide" && !is_inexact(dtype)) name = "trunc_divide";
+  if (!is_integer(dtype) || dtype >= DType::kInt32 || name.starts_with("bitwise"))
+    return emit_final(name, {a, b}, type);
+  const Type wide{type.dtype == dtype ? DType::kInt32 : type.dtype, type.shape};
+  return cast(emit_final(name, {cast(a, DType::kInt32), cast(b, DType::kInt32)}, wide), type.dtype);
 }
 
 Value filled(const Call& op, const Type& type) {
@@ -239,6 +259,7 @@ Value flat_positions(const Call& op, const Shape& shape) {
 }
 
 Value gathered(const Call& op, const Type& type) {
+  if (stretches(op)) return expanded(op, type);
   return reshape(selected(flattened(op[0]), flat_positions(op, type.shape), 0), type.shape);
 }
 
@@ -327,6 +348,24 @@ Value sorted(const Call& op, const Type& type) {
   return slice_axis(positions, type.rank() - 1, 0, type.shape.back());
 }
 
+Value log_gamma(const Call& op, const Type& type) {
+  const std::int64_t order = op.integer("order");
+  if (order > 1) return emit_final("polygamma", {op[0], order - 1}, type);
+  return emit_final(order == 0 ? "lgamma" : "digamma", {op[0]}, type);
+}
+
+Value incomplete_gamma(const Call& op, const Type& type) {
+  const Value upper = emit_final("gammaincc", {op[0], op[1]}, type);
+  return op.flag("is_upper") ? upper : 1 - upper;
+}
+
+/// The values first.
+Values singular_triplets(const Call& op) {
+  if (!op.flag("has_vectors")) return {emit("svdvals", {op[0]})};
+  const Values parts = emit_all("svd", {op[0], op.flag("is_full")});
+  return {parts[1], parts[0], parts[2]};
+}
+
 const std::map<std::string_view, Value (*)(const Call&, const Type&)> kRules = {
     {"prim.constant", filled},
     {"prim.undefined", filled},
@@ -340,11 +379,6 @@ const std::map<std::string_view, Value (*)(const Call&, const Type&)> kRules = {
     {"prim.cast",
      [](const Call& op, const Type& type) {
        return emit_final("cast", {op[0], type.dtype}, type);
-     }},
-    {"prim.bitcast",
-     [](const Call& op, const Type& type) {
-       return reshape(emit_final("view_dtype", {flattened(op[0]), type.dtype}, {type.dtype, {type.numel()}}),
-                      type.shape);
      }},
     {"prim.rem",
      [](const Call& op, const Type& type) {
@@ -380,6 +414,8 @@ const std::map<std::string_view, Value (*)(const Call&, const Type&)> kRules = {
     {"prim.reduce", reduced},
     {"prim.contract", contracted},
     {"prim.scan", scanned},
+    {"prim.log_gamma", log_gamma},
+    {"prim.incomplete_gamma", incomplete_gamma},
     {"prim.sorted_positions", sorted},
     {"prim.insertion_points",
      [](const Call& op, const Type& type) {
@@ -402,6 +438,8 @@ Values rewritten_primitive(const Call& op, const Type& type) {
   const std::string& name = op.def->name;
   if (kElementwise.contains(name)) return {elementwise(kElementwise.at(name), op, type)};
   if (kRenamed.contains(name)) return {emit_final(kRenamed.at(name), {op.operands.begin(), op.operands.end()}, type)};
+  if (name == "prim.svd") return singular_triplets(op);
+  if (name == "prim.eigh") return emit_all("eigh", {op[0], op.flag("upper") ? "U" : "L"});
   const Value result = kRules.contains(name) ? kRules.at(name)(op, type) : Value();
   return result ? Values{result} : Values();
 }

@@ -34,26 +34,35 @@ constexpr std::string_view kOfOneDType =
     " copysign heaviside nextafter equal not_equal less_than less_equal greater_than greater_equal equal_all "
     "logical_and"
     " logical_or logical_xor bitwise_and bitwise_or bitwise_xor concat stack add_n matmul lerp kron ";
+/// Paddle has these for neither bool nor the narrow integers.
+constexpr std::string_view kArithmetic =
+    " add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum max min amax "
+    "amin prod ";
 /// These make floats of integers in Paddle too.
 constexpr std::string_view kOnIntegers =
-    " cast one_hot embedding embedding_with_scaled_gradient full_like where bincount sequence_mask view_dtype ";
+    " cast one_hot embedding embedding_with_scaled_gradient full_like where bincount sequence_mask ";
 /// Paddle's op of the same name takes other arguments, or gives other answers.
-constexpr std::string_view kUnlike = " full arange linspace logspace eye einsum set_value accuracy ";
+constexpr std::string_view kUnlike =
+    " full arange linspace logspace eye einsum set_value accuracy isclose allclose fold lu_solve log_loss expand_as "
+    "mode"
+    " var std unpool3d as_strided tensor_unfold view_dtype ";
 
 bool have_one_dtype(const Values& values) {
   return std::all_of(values.begin(), values.end(), [&](Value value) { return value.dtype() == values[0].dtype(); });
 }
 
-/// Unknown sizes are taken as equal, as Paddle's front takes them.
-bool look_alike(const Shape& a, const Shape& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](const Size& x, const Size& y) { return x == y || (!x.is_constant() && !y.is_constant()); });
+/// Paddle's op does not broadcast.
+Values selection(const Site& op) {
+  return op.decomposed_unless(op[0].dtype() == DType::kBool && op[1].dtype() == op[2].dtype() &&
+                              op[0].shape() == op[1].shape() && op[1].shape() == op[2].shape());
 }
 
 Values convolution(const Site& op) {
   const Value bias = op.tensor("bias");
-  if (!bias) return {};
   Call plain = op;
+  // Paddle's depthwise kernel fails on some paddings.
+  if (op.def->name == "depthwise_conv2d_transpose") plain.def = &op_named("conv2d_transpose");
+  if (!bias) return op.as(plain);
   plain.set_literal("bias", {});
   Shape aligned(op.type.rank(), 1);
   (op.text("data_format").ends_with('C') ? aligned.back() : aligned[1]) = bias.numel();
@@ -151,7 +160,68 @@ Values recurrence(const Site& op) {
 }
 
 /// Paddle's other results hold other things.
-Values normalization(const Site& op) { return op.decomposed_unless(!op.uses(1) && !op.uses(2)); }
+Values normalization(const Site& op) {
+  constexpr double kMostEpsilon = 1e-3;
+  return op.decomposed_unless(!op.uses(1) && !op.uses(2) &&
+                              (op.def->name != "layer_norm" || op.number("epsilon") <= kMostEpsilon));
+}
+
+Values splitting(const Site& op) {
+  Call call = op;
+  call.set_literal("axis", Scalar(normalize_axis(op.integer("axis"), op[0].rank())));
+  return op.as(call);
+}
+
+Values sorting(const Site& op) {
+  Call call = op;
+  call.set_literal("stable", Scalar(true));
+  return op.as(call);
+}
+
+Values fourier(const Site& op) {
+  Call call = op;
+  Shape axes;
+  for (const std::int64_t axis : op.ints("axes")) axes.emplace_back(normalize_axis(axis, op[0].rank()));
+  call.set_literal("axes", axes);
+  const DType part = real_dtype(op.type.dtype);
+  Value x = cast(op[0], op.def->name == "fft_r2c" ? part : complex_dtype(part));
+  for (std::size_t i = 0; op.has("lengths") && i < axes.size(); ++i) {
+    Size length = op.sizes("lengths").at(i);
+    if (op.def->name == "fft_c2r" && i + 1 == axes.size()) {
+      if (!length.is_constant()) return op.decomposed();
+      call.set_literal("last_dim_size", Scalar(length.constant()));
+      length = length.constant() / 2 + 1;
+    }
+    Shape shape = x.shape();
+    shape[axes[i].constant()] = length;
+    x = embed(x, shape, Shape(shape.size(), 0), Ints(shape.size(), 1));
+  }
+  call.set_literal("lengths", {});
+  call.set("x", {x});
+  return op.as(call);
+}
+
+Values part_of_real(const Site& op) {
+  return is_complex(op[0].dtype()) ? Values() : Values{op.def->name == "imag" ? zeros_like(op[0]) : op[0]};
+}
+
+Values transducer(const Site& op) {
+  Call call = op;
+  for (const char* name : {"label", "input_lengths", "label_lengths"})
+    call.set(name, {cast(op.tensor(name), DType::kInt32)});
+  return op.as(call);
+}
+
+Values edit_distance(const Site& op) {
+  Call call = op;
+  for (const std::string name : {"hyps", "refs"}) {
+    const Value words = op.tensor(name), lengths = op.tensor(name + "length");
+    call.set(name, {cast(words, DType::kInt64)});
+    call.set(name + "length",
+             {lengths ? cast(lengths, DType::kInt64) : broadcast_to(size_value(words.dim(1)), {words.dim(0)})});
+  }
+  return op.as(call);
+}
 
 Values literal(const Site& op) {
   const DType dtype = op.type.dtype, part = real_dtype(dtype);
@@ -193,6 +263,16 @@ const std::initializer_list<std::pair<std::string_view, Rule>> kRules = {
     {" slice strided_slice ", slicing},
     {" index_get ", indexing},
     {" clip ", clipping},
+    {" split split_with_num ", splitting},
+    {" argsort ", sorting},
+    {" fft_c2c fft_c2r fft_r2c ", fourier},
+    {" real imag conj ", part_of_real},
+    {" warprnnt ", transducer},
+    {" edit_distance ", edit_distance},
+    {" signbit ",
+     [](const Site& op) {
+       return Values{is_float(op[0].dtype()) ? emit("copysign", {scalar_like(op[0], 1), op[0]}) < 0 : op[0] < 0};
+     }},
     {" dropout ", dropout},
     {" rnn ", recurrence},
     {" batch_norm layer_norm rms_norm ", normalization},
@@ -200,12 +280,7 @@ const std::initializer_list<std::pair<std::string_view, Rule>> kRules = {
     {" array_write_ ", array_write},
     {" array_to_tensor ", array_to_tensor},
     {" negative ", [](const Site& op) { return Values{op[0] * -1}; }},
-    {" where ",
-     [](const Site& op) {
-       return op.decomposed_unless(op[0].dtype() == DType::kBool && op[1].dtype() == op[2].dtype() &&
-                                   look_alike(op[0].shape(), op[1].shape()) &&
-                                   look_alike(op[1].shape(), op[2].shape()));
-     }},
+    {" where ", selection},
 };
 
 }  // namespace
@@ -229,6 +304,8 @@ Values rewritten(const Operation& operation) {
   const Site op(operation);
   if (name.starts_with("prim.")) return rewritten_primitive(op, op.type);
   if (lists(kUnlike, name) || (lists(kOfOneDType, name) && !have_one_dtype(op.operands))) return op.decomposed();
+  if (lists(kArithmetic, name) && (op[0].dtype() < DType::kInt32 || op[0].dtype() != op.type.dtype))
+    return op.decomposed();
   const bool starts_with_tensor =
       !op.def->parameters.empty() && op.def->parameters[0].is_tensor() && !op.operands.empty();
   if (starts_with_tensor && !is_inexact(op[0].dtype()) && is_inexact(op.type.dtype) && !lists(kOnIntegers, name)) {

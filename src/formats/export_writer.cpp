@@ -55,10 +55,10 @@ saved::Attribute blank_attribute(Kind kind) {
   return kind == Kind::kSizes ? saved::Attribute{Tag::kIntArray, Ints()} : integers({});
 }
 
-/// Ops that end in an underscore write to an operand.
+/// Ops that end in an underscore write to an operand. Paddle differentiates an op only if its vectors are split.
 bool has_effect(const saved::Operation& op) {
   return op.results.empty() || !op.regions.empty() || op.name.ends_with('_') || op.name == "pd_op.data" ||
-         op.name == "pd_op.fetch";
+         op.name == "pd_op.fetch" || op.name == "builtin.split";
 }
 
 void sweep(saved::Block& block, std::set<ValueId>& used, const std::map<ValueId, saved::Definition>& definitions) {
@@ -91,7 +91,8 @@ std::optional<saved::Attribute> saved_attribute(const Attribute& literal, Kind k
   if (const auto* bytes = std::get_if<Bytes>(&literal)) {
     std::vector<saved::Attribute> items;
     for (std::size_t at = 0; at < bytes->data->size(); at += sizeof(double)) {
-      items.push_back({Tag::kFloat64, Scalar::load(DType::kFloat64, &(*bytes->data)[at]).real()});
+      items.push_back({kind == Kind::kFloats ? Tag::kFloat32 : Tag::kFloat64,
+                       Scalar::load(DType::kFloat64, &(*bytes->data)[at]).real()});
     }
     return saved::Attribute{Tag::kArray, std::move(items)};
   }

@@ -55,6 +55,9 @@ const std::initializer_list<Row> kRows = {
     {"bincount", "Tensor x, Tensor weights?, @int minlength"},
     {"binomial", "Tensor count, Tensor prob"},
     {"bitwise_left_shift bitwise_right_shift", "Tensor x, Tensor y, bool is_arithmetic"},
+    {"box_coder",
+     "Tensor prior_box, Tensor prior_box_var?, Tensor target_box, str code_type, bool box_normalized, int axis, "
+     "floats variance"},
     {"broadcast_tensors", "Tensor[] input", "out[]"},
     {"cast", "Tensor x, dtype dtype"},
     {"celu elu", "Tensor x, float alpha"},
@@ -132,6 +135,10 @@ const std::initializer_list<Row> kRows = {
     {"gather_tree", "Tensor ids, Tensor parents"},
     {"gaussian", "@sizes shape, float mean, float std, int seed, dtype dtype, place place"},
     {"gelu", "Tensor x, bool approximate"},
+    {"generate_proposals",
+     "Tensor scores, Tensor bbox_deltas, Tensor im_shape, Tensor anchors, Tensor variances, int pre_nms_top_n, "
+     "int post_nms_top_n, float nms_thresh, float min_size, float eta, bool pixel_offset",
+     "rpn_rois, rpn_roi_probs, rpn_rois_num:int32"},
     {"grid_sample", "Tensor x, Tensor grid, str mode, str padding_mode, bool align_corners"},
     {"group_norm", "Tensor x, Tensor scale?, Tensor bias?, double epsilon, int groups, str data_format",
      "y, mean, variance"},
@@ -172,6 +179,10 @@ const std::initializer_list<Row> kRows = {
     {"masked_fill", "Tensor x, Tensor mask, Tensor value"},
     {"masked_select", "Tensor x, Tensor mask"},
     {"matmul", "Tensor x, Tensor y, bool transpose_x, bool transpose_y"},
+    {"matrix_nms",
+     "Tensor bboxes, Tensor scores, float score_threshold, int nms_top_k, int keep_top_k, float post_threshold, "
+     "bool use_gaussian, float gaussian_sigma, int background_label, bool normalized",
+     "out, index:int32, roisnum:int32"},
     {"matrix_power polygamma", "Tensor x, int n"},
     {"matrix_rank", "Tensor x, float tol, bool use_default_tol, bool hermitian"},
     {"matrix_rank_atol_rtol", "Tensor x, Tensor atol, Tensor rtol?, bool hermitian"},
@@ -186,6 +197,10 @@ const std::initializer_list<Row> kRows = {
     {"mish", "Tensor x, float lambda"},
     {"mode", "Tensor x, int axis, bool keepdim", "out, indices"},
     {"multi_dot", "Tensor[] x"},
+    {"multiclass_nms3",
+     "Tensor bboxes, Tensor scores, Tensor rois_num?, float score_threshold, int nms_top_k, int keep_top_k, "
+     "float nms_threshold, bool normalized, float nms_eta, int background_label",
+     "out, index:int32, nms_rois_num:int32"},
     {"multinomial", "Tensor x, @int num_samples, bool replacement"},
     {"multiplex", "Tensor[] inputs, Tensor index"},
     {"mv", "Tensor x, Tensor vec"},
@@ -207,6 +222,11 @@ const std::initializer_list<Row> kRows = {
      "str pooling_type, bool global_pooling, bool adaptive, str padding_algorithm"},
     {"pow", "Tensor x, scalar y"},
     {"prelu", "Tensor x, Tensor alpha, str data_format, str mode"},
+    {"prior_box",
+     "Tensor input, Tensor image, floats min_sizes, floats max_sizes, floats aspect_ratios, floats variances, bool "
+     "flip, "
+     "bool clip, float step_w, float step_h, float offset, bool min_max_aspect_ratios_order",
+     "out, var"},
     {"prod", "Tensor x, @sizes axis, bool keepdim, bool reduce_all"},
     {"put_along_axis", "Tensor arr, Tensor indices, Tensor values, int axis, str reduce, bool include_self"},
     {"qr", "Tensor x, str mode", "q, r"},
@@ -290,12 +310,16 @@ const std::initializer_list<Row> kRows = {
      "Tensor input, Tensor label, Tensor input_lengths, Tensor label_lengths, int blank, float fastemit_lambda",
      "loss, warprnntgrad"},
     {"where", "Tensor condition, Tensor x, Tensor y"},
+    {"yolo_box",
+     "Tensor x, Tensor img_size, ints anchors, int class_num, float conf_thresh, int downsample_ratio, bool clip_bbox, "
+     "float scale_x_y, bool iou_aware, float iou_aware_factor",
+     "boxes, scores"},
 };
 
 /// In the order of `Parameter::Kind`.
-constexpr std::array<std::string_view, 16> kKindWords = {"Tensor", "Tensor[]", "bool",    "int",   "long",  "float",
-                                                         "double", "scalar",   "str",     "dtype", "place", "ints",
-                                                         "longs",  "doubles",  "scalars", "sizes"};
+constexpr std::array<std::string_view, 17> kKindWords = {"Tensor", "Tensor[]", "bool",    "int",     "long",  "float",
+                                                         "double", "scalar",   "str",     "dtype",   "place", "ints",
+                                                         "longs",  "floats",   "doubles", "scalars", "sizes"};
 
 std::vector<std::string_view> pieces(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> found;

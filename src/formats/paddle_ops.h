@@ -28,6 +28,7 @@ struct PaddleOp {
       kPlace,
       kInts,
       kLongs,
+      kFloats,
       kDoubles,
       kScalars,
       kSizes,
