@@ -48,7 +48,7 @@ double read_real(Json json) {
   const std::optional<Json> special = json.find("VD");
   if (!special) return json["D"].real();
   const std::string_view word = special->string();
-  if (word == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  if (word == "NaN" || word == "NAN") return std::numeric_limits<double>::quiet_NaN();
   require(word == "INF" || word == "-INF", "{} is not a number", excerpt(word));
   return std::numeric_limits<double>::infinity() * (word == "INF" ? 1 : -1);
 }

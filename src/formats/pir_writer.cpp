@@ -104,7 +104,8 @@ class Writer {
       out_ += R"(,"D":)";
       append_json_real(out_, value);
     } else {
-      out_ += fmt::format(R"(,"VD":"{}")", std::isnan(value) ? "NaN" : value > 0 ? "INF" : "-INF");
+      // Paddle writes "NaN", and reads only "NAN".
+      out_ += fmt::format(R"(,"VD":"{}")", std::isnan(value) ? "NAN" : value > 0 ? "INF" : "-INF");
     }
     out_ += '}';
   }

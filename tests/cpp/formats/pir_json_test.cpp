@@ -87,7 +87,7 @@ TEST(PirJson, WritesEachAttributeBackAsItWas) {
       {Kind::kFloat32, R"({"#":"0.a_f32","VD":"INF"})"},
       {Kind::kFloat64, R"({"#":"0.a_f64","D":-0.0})"},
       {Kind::kFloat64, R"({"#":"0.a_f64","VD":"-INF"})"},
-      {Kind::kFloat64, R"({"#":"0.a_f64","VD":"NaN"})"},
+      {Kind::kFloat64, R"({"#":"0.a_f64","VD":"NAN"})"},
       {Kind::kComplex, R"({"#":"0.a_c64","D":[1.0,-2.5]})"},
       {Kind::kComplex, R"({"#":"0.a_c128","D":[0.1,1e+300]})"},
       {Kind::kString, R"({"#":"0.a_str","D":"a\"b\\c\n\u0000é"})"},
