@@ -355,8 +355,25 @@ Value log_gamma(const Call& op, const Type& type) {
 }
 
 Value incomplete_gamma(const Call& op, const Type& type) {
-  const Value upper = emit_final("gammaincc", {op[0], op[1]}, type);
+  // Paddle's kernel computes only the first row of a matrix.
+  const Value upper =
+      reshape(emit_final("gammaincc", {flattened(op[0]), flattened(op[1])}, {type.dtype, {type.numel()}}), type.shape);
   return op.flag("is_upper") ? upper : 1 - upper;
+}
+
+/// Euclid's algorithm, on all elements at once.
+Value greatest_divisor(const Call& op, const Type& type) {
+  const auto goes_on = [](Value divisor) { return emit("any", {not_equal(divisor, 0)}); };
+  const Values initial = {abs(cast(op[0], DType::kInt64)), abs(cast(op[1], DType::kInt64))};
+  Region body = std::make_unique<Block>(&Builder::current().block());
+  {
+    const Builder inside(*body);
+    const Value a = body->add_argument({DType::kInt64, type.shape}), b = body->add_argument(a.type());
+    const Value rest = a % maximum(b, 1);
+    emit_all("yield", {Values{goes_on(rest), where(equal(b, 0), a, b), rest}});
+  }
+  return cast(Builder::current().emit(make_call("while", {goes_on(initial[1]), initial}), std::move(body))[0],
+              type.dtype);
 }
 
 /// The values first.
@@ -414,6 +431,7 @@ const std::map<std::string_view, Value (*)(const Call&, const Type&)> kRules = {
     {"prim.reduce", reduced},
     {"prim.contract", contracted},
     {"prim.scan", scanned},
+    {"prim.gcd", greatest_divisor},
     {"prim.log_gamma", log_gamma},
     {"prim.incomplete_gamma", incomplete_gamma},
     {"prim.sorted_positions", sorted},

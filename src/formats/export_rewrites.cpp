@@ -38,12 +38,18 @@ constexpr std::string_view kOfOneDType =
 constexpr std::string_view kArithmetic =
     " add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum max min amax "
     "amin prod ";
+/// Paddle has these for no bools, and the second list for no integers either.
+constexpr std::string_view kNotOnBools =
+                               " full_like diag diag_embed meshgrid take_along_axis put_along_axis index_sample "
+                               "index_add scatter pad crop unstack"
+                               " repeat_interleave repeat_interleave_with_tensor_index multiplex ",
+                           kOnlyOnFloats = " round matmul mv multi_dot trace ";
 /// These make floats of integers in Paddle too.
 constexpr std::string_view kOnIntegers =
     " cast one_hot embedding embedding_with_scaled_gradient full_like where bincount sequence_mask ";
 /// Paddle's op of the same name takes other arguments, or gives other answers.
 constexpr std::string_view kUnlike =
-    " full arange linspace logspace eye einsum set_value accuracy isclose allclose fold lu_solve log_loss expand_as "
+    " full arange linspace logspace eye einsum set_value accuracy isclose allclose fold gammaincc log_loss expand_as "
     "mode"
     " var std unpool3d as_strided tensor_unfold view_dtype ";
 
@@ -62,6 +68,12 @@ Values convolution(const Site& op) {
   Call plain = op;
   // Paddle's depthwise kernel fails on some paddings.
   if (op.def->name == "depthwise_conv2d_transpose") plain.def = &op_named("conv2d_transpose");
+  if (op.def->name.ends_with("transpose")) {
+    const Ints extra = op.ints("output_padding"), strides = op.ints("strides");
+    for (std::size_t i = 0; i < extra.size(); ++i) {
+      if (extra[i] >= strides[i % strides.size()]) return op.decomposed();
+    }
+  }
   if (!bias) return op.as(plain);
   plain.set_literal("bias", {});
   Shape aligned(op.type.rank(), 1);
@@ -201,6 +213,29 @@ Values fourier(const Site& op) {
   return op.as(call);
 }
 
+/// Boxes of different groups are moved apart, so that they cannot overlap.
+Values suppression(const Site& op) {
+  if (!op.has("groups")) return {};
+  const Value boxes = cast(op[0], DType::kFloat64), groups = insert_axis(cast(op.tensor("groups"), DType::kFloat64), 1);
+  return {emit("nms", {boxes + groups * (sum(abs(boxes), {0, 1}) + 1), op.number("threshold")})};
+}
+
+Values solving_by_factors(const Site& op) {
+  const Values factors = emit_all("lu_unpack", {op[1], op[2]});
+  const Value whole = emit("matmul", {factors[0], emit("matmul", {factors[1], factors[2]})});
+  const std::string& form = op.text("trans");
+  const Value turned = form == "N" ? whole : move_axis(whole, whole.rank() - 1, whole.rank() - 2);
+  return {emit("solve", {form == "C" ? conj(turned) : turned, op[0]})};
+}
+
+Values least_squares(const Site& op) {
+  if (op.has("rcond")) return {};
+  const double epsilon = op.type.dtype == DType::kFloat64 ? 1e-15 : 1e-7;
+  Call call = op;
+  call.set("rcond", {size_value(max(op[0].dim(-1), op[0].dim(-2)), DType::kFloat32) * epsilon});
+  return op.as(call);
+}
+
 Values part_of_real(const Site& op) {
   return is_complex(op[0].dtype()) ? Values() : Values{op.def->name == "imag" ? zeros_like(op[0]) : op[0]};
 }
@@ -265,6 +300,9 @@ const std::initializer_list<std::pair<std::string_view, Rule>> kRules = {
     {" clip ", clipping},
     {" split split_with_num ", splitting},
     {" argsort ", sorting},
+    {" nms ", suppression},
+    {" lu_solve ", solving_by_factors},
+    {" lstsq ", least_squares},
     {" fft_c2c fft_c2r fft_r2c ", fourier},
     {" real imag conj ", part_of_real},
     {" warprnnt ", transducer},
@@ -306,6 +344,10 @@ Values rewritten(const Operation& operation) {
   if (lists(kUnlike, name) || (lists(kOfOneDType, name) && !have_one_dtype(op.operands))) return op.decomposed();
   if (lists(kArithmetic, name) && (op[0].dtype() < DType::kInt32 || op[0].dtype() != op.type.dtype))
     return op.decomposed();
+  if ((lists(kNotOnBools, name) && op.type.dtype < DType::kInt32) ||
+      (lists(kOnlyOnFloats, name) && !is_inexact(op.type.dtype))) {
+    return op.decomposed();
+  }
   const bool starts_with_tensor =
       !op.def->parameters.empty() && op.def->parameters[0].is_tensor() && !op.operands.empty();
   if (starts_with_tensor && !is_inexact(op[0].dtype()) && is_inexact(op.type.dtype) && !lists(kOnIntegers, name)) {
