@@ -6,7 +6,6 @@
 #include "formats/translation.h"
 #include "python/objects.h"
 
-namespace piragua::saved { [[gnu::weak]] Graph export_graph(const Program& program, const Interface& interface); }  // WEAK
 namespace piragua::python {
 namespace {
 
@@ -74,7 +73,6 @@ const std::string* saved_name(const saved::Operation& op) {
 
 saved::Model export_model(const PyProgram& program, const nb::sequence& inputs, const nb::sequence& outputs,
                           const nb::callable& weight_named) {
-  require(&saved::export_graph != nullptr, "no exporter is linked");  // WEAK
   const auto ports = [&](const nb::sequence& objects, std::string_view kind) {
     Ports found;
     for (const Value value : values_in(*program.program, objects)) {
