@@ -1,8 +1,11 @@
 #include "passes/provenance.h"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 #include <unordered_set>
 
+#include "ops/op_def.h"
 #include "passes/tracing.h"
 
 namespace piragua {
@@ -32,20 +35,30 @@ void note_root(Step& step, Value root, const StoredValues& stored, int known) {
     recorded->kernels.push_back({text.substr(0, text.find('\n')), op_number(step.location)});
     step.location = {Provenance::kKernelFile, static_cast<int>(recorded->kernels.size()) - 1};
   }
-  std::vector<int>& ops = recorded->kernels[step.location.line()].ops;
+  Provenance::Kernel& kernel = recorded->kernels[step.location.line()];
+  const bool has_looped_reduction = step.launch.kernel.rank() > step.launch.kernel.outer_rank;
+  std::set<int> computed(kernel.ops.begin(), kernel.ops.end()), viewed, loaded;
   std::unordered_set<const Operation*> seen;
   for (Values pending{root}; !pending.empty();) {
     const Operation* op = pending.back().definer();
     pending.pop_back();
-    if (!op || !seen.insert(op).second) continue;
     // Equal constants are merged, so the op that one came from may be any of their users.
-    const int number = op->has(kSource) && op != root.definer() ? -1 : op_number(op->location);
-    if (number >= 0 && std::ranges::find(ops, number) == ops.end()) ops.push_back(number);
+    if (!op || !seen.insert(op).second || (op->has(kSource) && op != root.definer())) continue;
+    (op->has(kIndexMap) && op != root.definer() ? viewed : computed).insert(op_number(op->location));
+    // An unrolled reduction, such as a small convolution, costs more than the ops after it.
+    if (rules_of(*op).reduced && !has_looped_reduction) kernel.main_op = op_number(op->location);
     for (const Value operand : op->operands()) {
-      if (!stored.find(operand, known)) pending.push_back(operand);
+      if (!stored.find(operand, known)) {
+        pending.push_back(operand);
+      } else if (operand.definer()) {
+        loaded.insert(op_number(operand.definer()->location));
+      }
     }
   }
-  std::ranges::sort(ops);
+  // An op that only ends in a view of what another kernel stored belongs to that kernel.
+  std::ranges::set_difference(viewed, loaded, std::inserter(computed, computed.end()));
+  computed.erase(-1);
+  kernel.ops.assign(computed.begin(), computed.end());
 }
 
 }  // namespace piragua

@@ -49,13 +49,11 @@ class _Drawing:
         self.lines: list[str] = []
         self.edges: dict[tuple[str, str], str] = {}
         self.makers: dict[int, str] = {}
-        # An op that takes part in several kernels is drawn in the last that is named after it, or else in the first.
+        # An op that takes part in several kernels is drawn in the last, which finishes it.
         self.homes: dict[int, int] = {}
         self.named_after: defaultdict[int, list[int]] = defaultdict(list)
         for number, kernel in enumerate(graph.kernels):
-            for op in kernel.ops:
-                self.homes.setdefault(op, number)
-            self.homes[kernel.main_op] = number
+            self.homes.update(dict.fromkeys(kernel.ops, number))
             self.named_after[kernel.main_op].append(number)
 
     def node(self, node: str, lines: Sequence[str], style: str) -> None:
