@@ -1,6 +1,8 @@
 """What our reader and writer make of Paddle's files gives, on Paddle, what the originals give."""
 
+import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 
@@ -31,6 +33,13 @@ def test_paddle_runs_rewritten_models(paddle_python, tmp_path):
         rewrite(prefix, tmp_path / prefix.name)
         run(tmp_path / prefix.name, prefix.name, np.load(f"{prefix}.npz")["x"])
         expected[prefix.name] = [np.load(f"{prefix}.npz")["y"]]
+    # Paddle cannot read its own spelling of NaN.
+    text = Path(f"{VERSIONS[-1]}.json").read_text()
+    (tmp_path / "nan.json").write_text(text.replace('"D":0.3}', '"VD":"NaN"}'))
+    shutil.copyfile(f"{VERSIONS[-1]}.pdiparams", tmp_path / "nan.pdiparams")
+    rewrite(tmp_path / "nan", tmp_path / "nan")
+    run(tmp_path / "nan", "nan", np.ones((1, 2, 6, 6), np.float32))
+    expected["nan"] = [np.full((1, 8), np.nan)]
     for folder in PUBLISHED:
         original, copy = with_weights(folder, tmp_path) / "inference", tmp_path / "模型 copies" / folder.name
         rewrite(original, copy)
