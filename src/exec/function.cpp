@@ -5,13 +5,14 @@
 #include "base/fork_safe_mutex.h"
 #include "passes/passes.h"
 #include "runtime/counters.h"
+#include "runtime/frugal_memory.h"
 #include "runtime/thread_pool.h"
 
 namespace piragua {
 namespace {
 
 /// Bindings are cheap to make again; this only bounds their memory when sizes never repeat.
-constexpr std::size_t kMostBindings = 256;
+constexpr std::size_t kMostBindings = 256, kMostFrugalBindings = 16;
 
 std::int64_t size_in(const Array& input) { return Scalar::load(DType::kInt64, input.data()).integer(); }
 
@@ -128,7 +129,7 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
     variant = variants_.insert(variants_.end(), compile(inputs, outcomes, nullptr));
     ++counters.programs_compiled;
   }
-  if (bound_.size() >= kMostBindings) bound_.clear();
+  if (bound_.size() >= (FrugalMemory::is_on() ? kMostFrugalBindings : kMostBindings)) bound_.clear();
   auto bound = std::make_shared<const BoundFunction>(variant->executable, std::move(description.symbols));
   return bound_[signature_] = std::move(bound);
 }

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/fork_safe_mutex.h"
 #include "runtime/counters.h"
+#include "runtime/frugal_memory.h"
 
 namespace piragua {
 namespace {
@@ -82,8 +83,10 @@ class Allocator {
   void* from_system(std::int64_t bytes) {
     if (cached_ > std::max(kSmallestCacheLimit, peak_) ||
         cached_ + counters.bytes_in_use + bytes > machine_memory() / 2) {
-      empty_cache();
+      shrink_cache(0);
     }
+    // A fifth of the peak may have been rounding, which was never resident.
+    if (FrugalMemory::is_on()) shrink_cache(peak_ - peak_ / 5 - counters.bytes_in_use - bytes);
     if (counters.bytes_in_use + bytes > machine_memory()) return nullptr;
     ++counters.system_allocations;
     if (bytes < kHugePage) return std::aligned_alloc(kBufferAlignment, bytes);
@@ -93,10 +96,11 @@ class Allocator {
     return block;
   }
 
-  void empty_cache() {
-    for (int size_class = 0; size_class < kClassCount; ++size_class) {
-      while (Header* header = free_[size_class]) {
+  void shrink_cache(std::int64_t most_bytes) {
+    for (int size_class = kClassCount - 1; size_class >= 0; --size_class) {
+      while (Header* header = cached_ > most_bytes ? free_[size_class] : nullptr) {
         free_[size_class] = header->next_free;
+        cached_ -= bytes_of(size_class);
         if (bytes_of(size_class) < kHugePage) {
           std::free(header);
         } else {
@@ -104,7 +108,6 @@ class Allocator {
         }
       }
     }
-    cached_ = 0;
   }
 
   std::recursive_mutex& lock_ = shared_lock(SharedLock::kAllocator);

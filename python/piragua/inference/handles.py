@@ -32,6 +32,8 @@ class Tensor:
     def copy_from_cpu(self, data: npt.NDArray[Any]) -> None:
         if not isinstance(data, np.ndarray):
             raise TypeError(f"copy_from_cpu takes a NumPy array, not {type(data).__name__}")
+        # The new data can then take the memory of the old.
+        self._contents = None
         self._hold(_core.from_numpy(data))
 
     def share_external_data(self, data: _core.Tensor) -> None:
