@@ -347,7 +347,7 @@ class Exporter {
       }
     }
     for (std::size_t i = 0; i < ours.size(); ++i) {
-      if (!(unread[i] == ours[i].default_value)) return false;
+      if (!(unread[i] == ours[i].default_value) && ours[i].name != "state") return false;
     }
     return write_results(op, *theirs, std::move(operands), std::move(attributes));
   }

@@ -44,7 +44,7 @@ void drop_random_keys(const Block& block) {
   for (Operation* op : all_operations(block)) {
     if (!op->has(kRandom) || op->attribute("state").index() == 0) continue;
     Call call(*op);
-    call.set_literal("state", {});
+    call.set_literal("state", Scalar(0));
     Operation& keyless = op->block()->insert(
         std::make_unique<Operation>(op->info(), call.operands, call.attributes, types_of(op->results())), op);
     keyless.location = op->location;
