@@ -28,6 +28,21 @@ Values defined_values(const Operation& op) {
   return defined;
 }
 
+/// A loop's body is shown with the sizes of its first trip, and its results have them too if that trip keeps them.
+void enter_loop(const Operation& loop) {
+  for (const Value argument : loop.body().arguments()) {
+    if (argument.type().is_container()) continue;
+    argument.data()->type.shape = loop.operand(argument.position() + 1).shape();
+  }
+}
+
+void leave_loop(const Operation& loop) {
+  for (const Value argument : loop.body().arguments()) {
+    const bool is_kept = loop.body().yielded().at(argument.position() + 1).shape() == argument.shape();
+    if (is_kept) loop.result(argument.position()).data()->type.shape = argument.shape();
+  }
+}
+
 /// Runs the type rules again with the feeds' sizes. Sizes that depend on data stay unknown.
 void fill_in_sizes(Program& program, const Feeds& feeds) {
   Symbols symbols(/*is_declaration=*/true);
@@ -47,6 +62,7 @@ void fill_in_sizes(Program& program, const Feeds& feeds) {
     }
   }
   const Builder builder(program.block(), symbols, Builder::Inlining::kNone);
+  std::vector<const Operation*> loops;
   for (const Operation* op : operations) {
     Types types;
     try {
@@ -60,6 +76,11 @@ void fill_in_sizes(Program& program, const Feeds& feeds) {
       for (Size& size : type.shape) size = substitute_symbols(size, fed_sizes);
       // A value that is updated later was declared without contents.
       if (types.size() == defined.size()) type = type.contents ? types[i] : types[i].without_contents();
+    }
+    if (op->has(kLoop)) enter_loop(*loops.emplace_back(op));
+    if (!loops.empty() && op == loops.back()->body().back()) {
+      leave_loop(*loops.back());
+      loops.pop_back();
     }
   }
 }

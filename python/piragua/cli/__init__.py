@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -44,4 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
-    return str(error.args[0] if isinstance(error, KeyError) else error) or type(error).__name__
+    text = str(error.args[0] if isinstance(error, KeyError) else error) or type(error).__name__
+    # No line of the user's led here, so the one that the core names is Python's own.
+    return re.sub(r"\n  at .*:\d+$", "", text, flags=re.MULTILINE)
