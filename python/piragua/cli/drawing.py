@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import BinaryIO
 
 from piragua.cli.graph import Block, Graph, Op, Value
 from piragua.cli.printing import printable, shape_text, type_text
@@ -23,11 +24,11 @@ def find_dot() -> str:
     return program
 
 
-def render(dot: str, source: str) -> bytes:
+def render(dot: str, source: str, stream: BinaryIO) -> None:
     result = subprocess.run([dot, "-Tsvg"], input=source.encode(), capture_output=True)
     if result.returncode != 0:
         raise RuntimeError(f"{dot} failed with status {result.returncode}: {result.stderr.decode(errors='replace')}")
-    return result.stdout
+    stream.write(result.stdout)
 
 
 def _label(lines: Sequence[str]) -> str:

@@ -54,8 +54,7 @@ def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
     if dot is not None:
         models.refuse_to_replace(options.svg, models.files_read(options, files, inputs))
         source = drawing.to_dot(Graph(model, feeds), [name for name, _, _ in model.predictor.outputs()])
-        picture = drawing.render(dot, source)
-        replace_files({options.svg: lambda stream: stream.write(picture)})
+        replace_files({options.svg: partial(drawing.render, dot, source)})
     if options.ir is not None:
         print(stages[options.ir], end="")
 
