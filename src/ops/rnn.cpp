@@ -159,7 +159,7 @@ const OpFamily kFamily({
          "Tensor dropout_state_in = none, float dropout_prob = 0, bool is_bidirec = false, int input_size = 10, "
          "int hidden_size = 100, int num_layers = 1, str mode = \"RNN_TANH\", int seed = 0, "
          "bool is_test = false, scalar state = none",
-     .traits = kRandom,
+     .traits = kRandom | kHasTestMode,
      .decompose = rnn},
     {.name = "checked_lengths",
      .signature = "Tensor sequence_length, sizes steps, sizes batch",
