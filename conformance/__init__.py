@@ -16,4 +16,6 @@ MODULES = (
     "paddle.amp",
     "paddle.io",
     "paddle.metric",
+    "paddle.jit",
+    "paddle.static",
 )
