@@ -34,26 +34,47 @@ constexpr std::string_view kOfOneDType =
     " copysign heaviside nextafter equal not_equal less_than less_equal greater_than greater_equal equal_all "
     "logical_and"
     " logical_or logical_xor bitwise_and bitwise_or bitwise_xor concat stack add_n matmul lerp kron ";
+/// Paddle has these for neither bool nor the narrow integers.
+constexpr std::string_view kArithmetic =
+    " add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum max min amax "
+    "amin prod ";
+/// Paddle has these for no bools, and the second list for no integers either.
+constexpr std::string_view kNotOnBools =
+                               " full_like diag diag_embed meshgrid take_along_axis put_along_axis index_sample "
+                               "index_add scatter pad crop unstack"
+                               " repeat_interleave repeat_interleave_with_tensor_index multiplex ",
+                           kOnlyOnFloats = " round matmul mv multi_dot trace ";
 /// These make floats of integers in Paddle too.
 constexpr std::string_view kOnIntegers =
-    " cast one_hot embedding embedding_with_scaled_gradient full_like where bincount sequence_mask view_dtype ";
+    " cast one_hot embedding embedding_with_scaled_gradient full_like where bincount sequence_mask ";
 /// Paddle's op of the same name takes other arguments, or gives other answers.
-constexpr std::string_view kUnlike = " full arange linspace logspace eye einsum set_value accuracy ";
+constexpr std::string_view kUnlike =
+    " full arange linspace logspace eye einsum set_value accuracy isclose allclose fold gammaincc log_loss expand_as "
+    "mode"
+    " var std unpool3d as_strided tensor_unfold view_dtype ";
 
 bool have_one_dtype(const Values& values) {
   return std::all_of(values.begin(), values.end(), [&](Value value) { return value.dtype() == values[0].dtype(); });
 }
 
-/// Unknown sizes are taken as equal, as Paddle's front takes them.
-bool look_alike(const Shape& a, const Shape& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](const Size& x, const Size& y) { return x == y || (!x.is_constant() && !y.is_constant()); });
+/// Paddle's op does not broadcast.
+Values selection(const Site& op) {
+  return op.decomposed_unless(op[0].dtype() == DType::kBool && op[1].dtype() == op[2].dtype() &&
+                              op[0].shape() == op[1].shape() && op[1].shape() == op[2].shape());
 }
 
 Values convolution(const Site& op) {
   const Value bias = op.tensor("bias");
-  if (!bias) return {};
   Call plain = op;
+  // Paddle's depthwise kernel fails on some paddings.
+  if (op.def->name == "depthwise_conv2d_transpose") plain.def = &op_named("conv2d_transpose");
+  if (op.def->name.ends_with("transpose")) {
+    const Ints extra = op.ints("output_padding"), strides = op.ints("strides");
+    for (std::size_t i = 0; i < extra.size(); ++i) {
+      if (extra[i] >= strides[i % strides.size()]) return op.decomposed();
+    }
+  }
+  if (!bias) return op.as(plain);
   plain.set_literal("bias", {});
   Shape aligned(op.type.rank(), 1);
   (op.text("data_format").ends_with('C') ? aligned.back() : aligned[1]) = bias.numel();
@@ -151,7 +172,91 @@ Values recurrence(const Site& op) {
 }
 
 /// Paddle's other results hold other things.
-Values normalization(const Site& op) { return op.decomposed_unless(!op.uses(1) && !op.uses(2)); }
+Values normalization(const Site& op) {
+  constexpr double kMostEpsilon = 1e-3;
+  return op.decomposed_unless(!op.uses(1) && !op.uses(2) &&
+                              (op.def->name != "layer_norm" || op.number("epsilon") <= kMostEpsilon));
+}
+
+Values splitting(const Site& op) {
+  Call call = op;
+  call.set_literal("axis", Scalar(normalize_axis(op.integer("axis"), op[0].rank())));
+  return op.as(call);
+}
+
+Values sorting(const Site& op) {
+  Call call = op;
+  call.set_literal("stable", Scalar(true));
+  return op.as(call);
+}
+
+Values fourier(const Site& op) {
+  Call call = op;
+  Shape axes;
+  for (const std::int64_t axis : op.ints("axes")) axes.emplace_back(normalize_axis(axis, op[0].rank()));
+  call.set_literal("axes", axes);
+  const DType part = real_dtype(op.type.dtype);
+  Value x = cast(op[0], op.def->name == "fft_r2c" ? part : complex_dtype(part));
+  for (std::size_t i = 0; op.has("lengths") && i < axes.size(); ++i) {
+    Size length = op.sizes("lengths").at(i);
+    if (op.def->name == "fft_c2r" && i + 1 == axes.size()) {
+      if (!length.is_constant()) return op.decomposed();
+      call.set_literal("last_dim_size", Scalar(length.constant()));
+      length = length.constant() / 2 + 1;
+    }
+    Shape shape = x.shape();
+    shape[axes[i].constant()] = length;
+    x = embed(x, shape, Shape(shape.size(), 0), Ints(shape.size(), 1));
+  }
+  call.set_literal("lengths", {});
+  call.set("x", {x});
+  return op.as(call);
+}
+
+/// Boxes of different groups are moved apart, so that they cannot overlap.
+Values suppression(const Site& op) {
+  if (!op.has("groups")) return {};
+  const Value boxes = cast(op[0], DType::kFloat64), groups = insert_axis(cast(op.tensor("groups"), DType::kFloat64), 1);
+  return {emit("nms", {boxes + groups * (sum(abs(boxes), {0, 1}) + 1), op.number("threshold")})};
+}
+
+Values solving_by_factors(const Site& op) {
+  const Values factors = emit_all("lu_unpack", {op[1], op[2]});
+  const Value whole = emit("matmul", {factors[0], emit("matmul", {factors[1], factors[2]})});
+  const std::string& form = op.text("trans");
+  const Value turned = form == "N" ? whole : move_axis(whole, whole.rank() - 1, whole.rank() - 2);
+  return {emit("solve", {form == "C" ? conj(turned) : turned, op[0]})};
+}
+
+Values least_squares(const Site& op) {
+  if (op.has("rcond")) return {};
+  const double epsilon = op.type.dtype == DType::kFloat64 ? 1e-15 : 1e-7;
+  Call call = op;
+  call.set("rcond", {size_value(max(op[0].dim(-1), op[0].dim(-2)), DType::kFloat32) * epsilon});
+  return op.as(call);
+}
+
+Values part_of_real(const Site& op) {
+  return is_complex(op[0].dtype()) ? Values() : Values{op.def->name == "imag" ? zeros_like(op[0]) : op[0]};
+}
+
+Values transducer(const Site& op) {
+  Call call = op;
+  for (const char* name : {"label", "input_lengths", "label_lengths"})
+    call.set(name, {cast(op.tensor(name), DType::kInt32)});
+  return op.as(call);
+}
+
+Values edit_distance(const Site& op) {
+  Call call = op;
+  for (const std::string name : {"hyps", "refs"}) {
+    const Value words = op.tensor(name), lengths = op.tensor(name + "length");
+    call.set(name, {cast(words, DType::kInt64)});
+    call.set(name + "length",
+             {lengths ? cast(lengths, DType::kInt64) : broadcast_to(size_value(words.dim(1)), {words.dim(0)})});
+  }
+  return op.as(call);
+}
 
 Values literal(const Site& op) {
   const DType dtype = op.type.dtype, part = real_dtype(dtype);
@@ -193,6 +298,19 @@ const std::initializer_list<std::pair<std::string_view, Rule>> kRules = {
     {" slice strided_slice ", slicing},
     {" index_get ", indexing},
     {" clip ", clipping},
+    {" split split_with_num ", splitting},
+    {" argsort ", sorting},
+    {" nms ", suppression},
+    {" lu_solve ", solving_by_factors},
+    {" lstsq ", least_squares},
+    {" fft_c2c fft_c2r fft_r2c ", fourier},
+    {" real imag conj ", part_of_real},
+    {" warprnnt ", transducer},
+    {" edit_distance ", edit_distance},
+    {" signbit ",
+     [](const Site& op) {
+       return Values{is_float(op[0].dtype()) ? emit("copysign", {scalar_like(op[0], 1), op[0]}) < 0 : op[0] < 0};
+     }},
     {" dropout ", dropout},
     {" rnn ", recurrence},
     {" batch_norm layer_norm rms_norm ", normalization},
@@ -200,12 +318,7 @@ const std::initializer_list<std::pair<std::string_view, Rule>> kRules = {
     {" array_write_ ", array_write},
     {" array_to_tensor ", array_to_tensor},
     {" negative ", [](const Site& op) { return Values{op[0] * -1}; }},
-    {" where ",
-     [](const Site& op) {
-       return op.decomposed_unless(op[0].dtype() == DType::kBool && op[1].dtype() == op[2].dtype() &&
-                                   look_alike(op[0].shape(), op[1].shape()) &&
-                                   look_alike(op[1].shape(), op[2].shape()));
-     }},
+    {" where ", selection},
 };
 
 }  // namespace
@@ -229,6 +342,12 @@ Values rewritten(const Operation& operation) {
   const Site op(operation);
   if (name.starts_with("prim.")) return rewritten_primitive(op, op.type);
   if (lists(kUnlike, name) || (lists(kOfOneDType, name) && !have_one_dtype(op.operands))) return op.decomposed();
+  if (lists(kArithmetic, name) && (op[0].dtype() < DType::kInt32 || op[0].dtype() != op.type.dtype))
+    return op.decomposed();
+  if ((lists(kNotOnBools, name) && op.type.dtype < DType::kInt32) ||
+      (lists(kOnlyOnFloats, name) && !is_inexact(op.type.dtype))) {
+    return op.decomposed();
+  }
   const bool starts_with_tensor =
       !op.def->parameters.empty() && op.def->parameters[0].is_tensor() && !op.operands.empty();
   if (starts_with_tensor && !is_inexact(op[0].dtype()) && is_inexact(op.type.dtype) && !lists(kOnIntegers, name)) {
