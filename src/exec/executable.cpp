@@ -36,7 +36,8 @@ std::vector<int> Executable::add_actions(const std::vector<Step>& steps, bool is
     }
     action.is_late = !action.allocated.empty();
     for (const Size& symbol : step.launch.symbols) action.is_late |= depends_on_data(symbol);
-    has_calls_ |= step.kind == Step::Kind::kCall;
+    if (step.bands) action.body = std::make_shared<Executable>(step.bands->body, symbol_count_, symbol_count_, mode_);
+ has_calls_ |= step.kind == Step::Kind::kCall;
     has_loops_ |= step.kind == Step::Kind::kLoop;
     is_inlined_.push_back(is_in_loop && step.kind == Step::Kind::kLaunch && !action.is_late &&
                           cpu::suits_inlining(step.launch.kernel));
@@ -106,24 +107,42 @@ void Executable::find_steady_operands() {
   }
 }
 
-void Executable::bind_launch(int step, std::span<const std::int64_t> symbols, Binding::Launch& bound) const {
+void Executable::bind_launch(int step, std::span<const std::int64_t> symbols, int threads, Binding::Launch& bound) const {
   bound.symbols.clear();
   for (const Size& symbol : actions_[step].step->launch.symbols) bound.symbols.push_back(symbol.evaluate(symbols));
-  if (actions_[step].kernel) bound.sizes = actions_[step].kernel->sizes_for(bound.symbols);
+  if (actions_[step].kernel) bound.sizes = actions_[step].kernel->sizes_for(bound.symbols, threads);
 }
 
-Executable::Binding Executable::bind(Ints symbols) {
+Executable::Binding::Bands Executable::bind_bands(const Action& action, Ints symbols, int threads) {
+  const Bands& bands = *action.step->bands;
+  const std::int64_t rows = bands.rows.evaluate(symbols), height = bands.band_rows.evaluate(symbols);
+  Binding::Bands bound{(rows + height - 1) / height, bands.groups.evaluate(symbols)};
+  for (const Size& stride : bands.strides) {
+    const bool is_sum = bound.strides.size() + bands.sums >= bands.strides.size();
+    bound.strides.push_back(stride.evaluate(symbols) * (is_sum ? 1 : height));
+  }
+  const auto add_binding = [&](std::int64_t own_rows) {
+    if (const Atom* symbol = bands.height.as_atom()) symbols[symbol->id] = own_rows;
+    bound.bindings.push_back(action.body->bind(symbols, bound.groups > 1 ? 1 : threads));
+  };
+  add_binding(std::min(height, rows));
+  if (rows > height && rows % height != 0) add_binding(rows % height);
+  return bound;
+}
+
+Executable::Binding Executable::bind(Ints symbols, int threads) {
   if (mode_ != ExecutionMode::kInterpreted && !has_code_) generate_code();
   symbols.resize(symbol_count_);
-  Binding binding{std::move(symbols)};
+  Binding binding{.symbols = std::move(symbols), .threads = threads};
   for (const Slot& slot : program_.slots) {
     binding.bytes.push_back(depends_on_data(slot.bytes) ? -1 : slot.bytes.evaluate(binding.symbols));
   }
   binding.arena_bytes = binding.workspace_offset = assign_offsets(program_.slots, binding.bytes, binding.offsets);
   binding.launches.resize(actions_.size());
   for (int id = 0; id < std::ssize(actions_); ++id) {
+    if (actions_[id].body) binding.bands.push_back(bind_bands(actions_[id], binding.symbols, threads));
     if (actions_[id].step->kind != Step::Kind::kLaunch || actions_[id].is_late) continue;
-    bind_launch(id, binding.symbols, binding.launches[id]);
+ bind_launch(id, binding.symbols, threads, binding.launches[id]);
     binding.arena_bytes =
         std::max(binding.arena_bytes, binding.workspace_offset + binding.launches[id].sizes.workspace_bytes());
   }

@@ -40,9 +40,20 @@ class Executable {
     /// For each step; empty unless it is a launch whose sizes are known.
     std::vector<Launch> launches;
     std::int64_t workspace_offset = 0, arena_bytes = 0;
+
+    struct Bands {
+      std::int64_t count = 0, groups = 0;
+      /// The bytes from one band or group to the next.
+      Ints strides;
+      /// For a full band, and then for the last one if it is shorter.
+      std::vector<Binding> bindings;
+    };
+    /// One, if the program has a step in bands.
+    std::vector<Bands> bands;
+    int threads = 1;
   };
   /// Generates the machine code, the first time. The caller holds the lock on functions.
-  Binding bind(Ints symbols);
+  Binding bind(Ints symbols, int threads);
   /// The results without their buffers, if their sizes do not depend on data.
   std::vector<Array> result_layouts(std::span<const std::int64_t> symbols) const;
   bool knows_result_layouts() const { return knows_result_layouts_; }
@@ -64,6 +75,7 @@ class Executable {
     std::vector<std::vector<int>> regions;
     const cpu::CompiledKernel* kernel = nullptr;
     cpu::LoopFunction native_loop = nullptr;
+ std::shared_ptr<Executable> body;
     /// Where sizes depend on data: whether its own do, the slots that it allocates, and those that it is last to use.
     bool is_late = false;
     std::vector<int> allocated, freed;
@@ -80,7 +92,8 @@ class Executable {
   bool depends_on_data(const Size& size) const;
   bool has_late_layout(const HostProgram::Result& result) const;
   static Array layout_of(const HostProgram::Result& result, std::span<const std::int64_t> symbols);
-  void bind_launch(int step, std::span<const std::int64_t> symbols, Binding::Launch& bound) const;
+  void bind_launch(int step, std::span<const std::int64_t> symbols, int threads, Binding::Launch& bound) const;
+  static Binding::Bands bind_bands(const Action& action, Ints symbols, int threads);
 
   HostProgram program_;
   int known_symbols_, symbol_count_;

@@ -122,7 +122,9 @@ void Frame::perform(int id) {
       const SubnormalMode mode(action.step->flushes_subnormals || flushes_subnormals());
       return action.native_loop ? run_native_loop(id) : walk_loop(id);
     }
-    case Step::Kind::kBranch:
+    case Step::Kind::kBands:
+ return run_bands(id);
+ case Step::Kind::kBranch:
       for (const int inner : action.regions[*data_[action.step->reads[0]] != 0 ? 0 : 1]) perform(inner);
   }
 }
@@ -140,10 +142,11 @@ void Frame::prepare_operand(int id, const Executable::Binding::Launch& bound, ch
   counters.operands_prepared.fetch_add(1, std::memory_order_relaxed);
 }
 
-Buffer Frame::kept_operand(int id, const Executable::Binding::Launch& bound) const {
+Buffer Frame::kept_operand(int id, const Executable::Binding::Launch& bound) {
   const int input = executable_.actions_[id].prepared_input;
   if (input < 0 || bound.sizes.prepared_key.empty()) return {};
-  const Ints& sizes = bound.sizes.prepared_key;
+  if (crew_) return band_operand(id, bound);
+ const Ints& sizes = bound.sizes.prepared_key;
   const SmallArray<std::int64_t> key(sizes.size() + 1);
   *std::copy(sizes.begin(), sizes.end(), key.begin()) = inputs_[input]->offset;
   try {
@@ -160,7 +163,7 @@ void Frame::launch(int id, std::int64_t /*trips*/) {
   const KernelInstance& instance = action.step->launch;
   if (action.is_late) {
     allocate(action.allocated);
-    executable_.bind_launch(id, symbols(), late_launch_);
+    executable_.bind_launch(id, symbols(), binding_.threads, late_launch_);
   }
   const Executable::Binding::Launch& bound = action.is_late ? late_launch_ : binding_.launches[id];
   const SmallArray<char*> buffers(instance.buffers.size());
@@ -279,7 +282,8 @@ void Frame::run_native_loop(int id) {
 
 void Frame::poll(int id, std::int64_t trips) {
   const Clock::time_point now = Clock::now();
-  if (now >= next_interrupt_poll_) {
+  if (crew_ && crew_->has_stopped) throw Error(ErrorKind::kRuntime, "another band has failed");
+  if (now >= next_interrupt_poll_ && (!crew_ || crew_->caller == std::this_thread::get_id())) {
     const SubnormalMode for_signal_handlers(false);
     // Most loops end before it is worth asking.
     if (auto* ask = interrupt_poll.load(); ask && next_interrupt_poll_ != Clock::time_point()) ask();

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <exception>
+#include <thread>
 
 #include "base/small_array.h"
 #include "exec/executable.h"
@@ -22,6 +23,17 @@ class Frame {
     /// Grows by doubling, so that a value which grows on every trip is seldom moved.
     char* with_room_for(std::int64_t bytes);
   };
+  /// What the threads that run the bands of one step share.
+  struct BandCrew {
+    std::thread::id caller;
+    std::atomic<std::int64_t> next_group = 0;
+    std::atomic<bool> has_stopped = false;
+  };
+  struct BandOperand {
+    int input;
+    const Ints* key;
+    Buffer contents;
+  };
   struct Pace {
     std::int64_t trips_between_polls = 1;
     Clock::time_point last_poll;
@@ -35,12 +47,16 @@ class Frame {
   void find_buffers(int id, std::span<char*> buffers) const;
   void prepare_operand(int id, const Executable::Binding::Launch& bound, char* prepared) const;
   /// What a launch would prepare, if that comes from an input which has been the same since an earlier call.
-  Buffer kept_operand(int id, const Executable::Binding::Launch& bound) const;
+  Buffer kept_operand(int id, const Executable::Binding::Launch& bound);
+  /// The same in a band, from an input that all bands read whole.
+  Buffer band_operand(int id, const Executable::Binding::Launch& bound);
 
   void perform(int id);
   void launch(int id, std::int64_t trips = 0);
   void copy(int id, std::int64_t trips = 0);
   void call(int id, std::int64_t trips = 0);
+  void run_bands(int id);
+  void take_groups(int id, BandCrew& crew) const;
   void walk_loop(int id);
   void run_native_loop(int id);
   /// Checks a loop's memory budget, lets the user interrupt, and sets the loop's next countdown.
@@ -71,6 +87,11 @@ class Frame {
   std::vector<Pace> paces_;
   Clock::time_point next_interrupt_poll_;
   std::exception_ptr failure_;
+
+  /// If this frame runs bands. An input is sliced if its stride is not 0.
+  BandCrew* crew_ = nullptr;
+  const Ints* sliced_inputs_ = nullptr;
+  std::vector<BandOperand> band_operands_;
 };
 
 }  // namespace piragua

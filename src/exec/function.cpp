@@ -5,14 +5,14 @@
 #include "base/fork_safe_mutex.h"
 #include "passes/passes.h"
 #include "runtime/counters.h"
-#include "runtime/frugal_memory.h"
+
 #include "runtime/thread_pool.h"
 
 namespace piragua {
 namespace {
 
 /// Bindings are cheap to make again; this only bounds their memory when sizes never repeat.
-constexpr std::size_t kMostBindings = 256, kMostFrugalBindings = 16;
+constexpr std::size_t kMostBindings = 256, kFewestBindings = 16, kMostBoundSlots = 8192;
 
 std::int64_t size_in(const Array& input) { return Scalar::load(DType::kInt64, input.data()).integer(); }
 
@@ -35,7 +35,7 @@ BoundFunction::BoundFunction(std::shared_ptr<Executable> executable, Ints symbol
 void BoundFunction::run(Inputs inputs, std::span<Array> results, std::span<Container> containers) const {
   if (!is_ready_.load(std::memory_order_acquire)) {
     const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
-    if (!is_ready_) binding_ = executable_->bind(binding_.symbols);
+    if (!is_ready_) binding_ = executable_->bind(binding_.symbols, thread_count());
     is_ready_.store(true, std::memory_order_release);
   }
   executable_->run(binding_, inputs, results, containers);
@@ -129,7 +129,8 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
     variant = variants_.insert(variants_.end(), compile(inputs, outcomes, nullptr));
     ++counters.programs_compiled;
   }
-  if (bound_.size() >= (FrugalMemory::is_on() ? kMostFrugalBindings : kMostBindings)) bound_.clear();
+  const std::size_t affordable = kMostBoundSlots / (variant->executable->program().slots.size() + 1);
+  if (bound_.size() >= std::clamp(affordable, kFewestBindings, kMostBindings)) bound_.clear();
   auto bound = std::make_shared<const BoundFunction>(variant->executable, std::move(description.symbols));
   return bound_[signature_] = std::move(bound);
 }

@@ -7,7 +7,6 @@
 #include "formats/translation.h"
 #include "ops/builder.h"
 #include "passes/provenance.h"
-#include "runtime/frugal_memory.h"
 
 namespace piragua {
 
@@ -143,7 +142,6 @@ void Predictor::check_feeds(const Feeds& feeds) const {
 
 std::vector<Array> Predictor::run(const Feeds& feeds) {
   check_feeds(feeds);
-  const FrugalMemory frugal;
   Function::Results results = shared_->prepared->run(feeds, scope_);
   for (std::size_t i = 0; i < results.tensors.size(); ++i) {
     if (!results.tensors[i].buffer) results.tensors[i] = stacked(results.containers[i], outputs()[i]);

@@ -21,8 +21,9 @@ std::string heading_of(const Step& step) {
       return fmt::format("while m{} carrying ({})\n", step.reads[0], slot_list(step.writes));
     case Step::Kind::kBranch:
       return fmt::format("if m{}\n", step.reads[0]);
-    default:
-      return fmt::format("launch({}) {}", slot_list(step.launch.buffers), to_text(step.launch.kernel));
+    case Step::Kind::kBands:
+      return fmt::format("bands of {} rows out of {} ({}) -> ({})\n", step.bands->band_rows.to_string(), step.bands->rows.to_string(), slot_list(step.reads), slot_list(step.writes));
+    default: return fmt::format("launch({}) {}", slot_list(step.launch.buffers), to_text(step.launch.kernel));
   }
 }
 
@@ -42,6 +43,9 @@ std::string to_text(const Step& step, const std::string& indent) {
   for (const std::vector<Step>& region : step.regions) {
     if (&region != step.regions.data()) text += indent + "else\n";
     for (const Step& inner : region) text += to_text(inner, indent + "  ");
+  }
+  if (step.bands) {
+    for (const Step& inner : step.bands->body.steps) text += to_text(inner, indent + "  ");
   }
   return text;
 }

@@ -32,6 +32,8 @@ struct Place {
 /// Dense strides, with the axes in `order` from the outermost in memory to the innermost.
 Shape dense_strides(const Shape& shape, const Ints& order);
 
+struct Bands;
+
 struct Step {
   enum class Kind : std::uint8_t {
     kLaunch,
@@ -39,7 +41,8 @@ struct Step {
     kCall,    // an external op from `reads` to `writes`
     kLoop,    // its region, while the bool in reads[0] is true
     kBranch,  // its first region if that bool is true, and else its second
-  };
+ kBands,
+ };
   Kind kind = Kind::kLaunch;
   std::vector<int> reads, writes;
 
@@ -53,6 +56,7 @@ struct Step {
   Location location;
 
   std::vector<std::vector<Step>> regions;
+  std::shared_ptr<const Bands> bands;
   /// The containers that no later step reads.
   std::vector<int> last_uses;
   /// A loop that has pushed more bytes than this reports at `site` how many trips would have fitted; 0 for no limit.
@@ -78,6 +82,18 @@ struct HostProgram {
   std::vector<Step> steps;
   std::vector<Result> results;
   std::vector<Fault> faults;
+};
+
+/// A program that runs once for each band of rows, on any thread. Its inputs are bands of the step's reads, and then
+/// the running sums. Its results go to the step's writes: bands of rows, and then the new sums of the band's group.
+struct Bands {
+  HostProgram body;
+  /// The last band may have fewer rows. `height` stands for either number in the body.
+  Size rows, band_rows, height, groups;
+  /// The bytes from one row to the next in each read and then each write: 0 for an input that is read whole, and the
+  /// bytes of one group's for a sum.
+  Shape strides;
+  std::size_t sums = 0;
 };
 
 /// A step comes before those that it holds.

@@ -89,15 +89,17 @@ bool is_update(const Operation& op) {
   return rules_of(op).destination && !(rules_of(op).element && is_small(op.result().numel()));
 }
 
-InliningPolicy::InliningPolicy(const Block& program) { count_reads(program); }
+InliningPolicy::InliningPolicy(const Block& program) : top_(&program) { count_reads(program); }
 
 void InliningPolicy::count_reads(const Block& block) {
   const std::vector<Operation*> operations = block.operations();
   std::for_each(operations.rbegin(), operations.rend(), [&](const Operation* op) {
-    for (const Region& region : op->regions()) count_reads(*region);
+    if (op->has(kLoop | kBranch)) {
+ for (const Region& region : op->regions()) count_reads(*region);
+}
     // An index map is never stored for its own sake, so its readers count as its operand's.
     const int each = op->has(kIndexMap) ? read_counts_[op->result()] : 1;
-    if (block.enclosing() && is_update(*op)) updated_.insert(op->operand(0));
+    if (&block != top_ && is_update(*op)) updated_.insert(op->operand(0));
     if (op->has(kIndexMap) && (slides(*op) || windowed_.contains(op->result()))) windowed_.insert(op->operand(0));
  const Values& operands = op->operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {

@@ -42,6 +42,7 @@ class InliningPolicy {
 
   void count_reads(const Block& block);
 
+  const Block* top_;
   /// How often each element is read: 1, or 2 for more.
   std::unordered_map<Value, int, ValueHash> read_counts_;
   std::unordered_map<Value, Cost, ValueHash> inlined_;

@@ -25,8 +25,7 @@ Step copy_step(int from, int to, bool is_write_back = false) {
 
 class Lowering {
  public:
-  Lowering(const Program& program, const std::vector<InputLayout>& inputs, bool fuses)
-      : top_(program.block()), inputs_(inputs), fuses_(fuses), policy_(top_) {}
+  Lowering(const Block& top, const std::vector<InputLayout>& inputs, bool fuses) : top_(top), inputs_(inputs), fuses_(fuses), policy_(top_) {}
 
   HostProgram run(const std::vector<ResultPolicy>& policies) {
     const Values arguments = top_.arguments();
@@ -200,7 +199,9 @@ class Lowering {
         lower_loop(*op);
       } else if (op->has(kBranch)) {
         lower_branch(*op);
-      } else if (rules_of(*op).run) {
+      } else if (!op->regions().empty()) {
+ lower_bands(*op);
+ } else if (rules_of(*op).run) {
         lower_call(*op);
       } else if (is_update(*op)) {
         lower_update(*op);
@@ -309,6 +310,38 @@ class Lowering {
     for (int i = 0; i < op.result_count(); ++i) stored_.add(op.result(i), results[i]);
   }
 
+  /// The region is a program of its own.
+  void lower_bands(const Operation& op) {
+    const Call call(op);
+    const Ints axes = call.ints("axes");
+    auto bands = std::make_shared<Bands>(Bands{{}, call.sizes("rows")[0], call.sizes("band_rows")[0], call.sizes("height")[0], call.sizes("groups")[0]});
+    bands->sums = call.integer("sums");
+    Step step{.kind = Step::Kind::kBands, .origin = &op.info(), .bands = bands};
+    std::vector<InputLayout> layouts;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const Value input = op.operands()[i];
+      ensure_stored(input);
+      const Place& place = *stored_.find(input);
+      const bool is_dense = place.slot >= std::ssize(inputs_) || inputs_[place.slot].is_dense;
+      step.reads.push_back(place.slot);
+      layouts.push_back({place.strides, is_dense && axes[i] < 0});
+      bands->strides.push_back(axes[i] < 0 ? 0 : place.strides[axes[i]] * size_of(input.dtype()));
+    }
+    std::vector<ResultPolicy> policies;
+    for (const Value result : op.results()) {
+      const Place place = row_major_place(result.type());
+      stored_.add(result, place);
+      step.writes.push_back(place.slot);
+      bands->strides.push_back(place.strides[0] * size_of(result.dtype()));
+      const bool is_sum = policies.size() + bands->sums >= op.results().size();
+      policies.push_back({.overwrites = is_sum ? static_cast<int>(layouts.size()) : -1});
+      if (is_sum) layouts.push_back({Shape(place.strides.begin() + 1, place.strides.end())});
+    }
+    bands->body = Lowering(op.body(), layouts, fuses_).run(policies);
+    plan_memory(bands->body);
+    fusers_.at(op.block())->add(std::move(step));
+  }
+
   /// The steps that leave what a block yields in `targets`.
   std::vector<Step> lower_region(const Block& block, const std::vector<Place>& targets) {
     // New contents wait in slots of their own, since the old ones may still be needed.
@@ -345,7 +378,7 @@ class Lowering {
 
 HostProgram lower(const Program& program, const std::vector<InputLayout>& inputs,
                   const std::vector<ResultPolicy>& results, bool fuses) {
-  return Lowering(program, inputs, fuses).run(results);
+  return Lowering(program.block(), inputs, fuses).run(results);
 }
 
 }  // namespace piragua

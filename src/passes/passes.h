@@ -23,6 +23,11 @@ Program decompose(const Program& program, Symbols& symbols);
 /// apart.
 void simplify(Program& program, Symbols& symbols);
 
+/// Where the rows of a batch pass through many small products without meeting, as in a narrow network or a recurrent
+/// one, runs all of that on a band of rows at a time, backward pass included. A band stays in one core's cache, and
+/// threads meet only at the end, where the bands' shares of each sum over the batch are added up.
+void split_batch(Program& program, Symbols& symbols);
+
 /// Drops the loop variables and the results of branches that nothing needs. Gradients leave many: for inputs that no
 /// one asked about, and stacks of values that only those read.
 void prune_regions(Program& program);

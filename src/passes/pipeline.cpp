@@ -24,6 +24,7 @@ HostProgram run_pipeline(Program specialised, Symbols& symbols, const std::vecto
       gradient_sources(program.block(), program.block().arguments(), program.block().yielded());
   simplify(program, symbols);
   finished("simplify");
+  if (fuses) split_batch(program, symbols);
 
   HostProgram host = lower(program, inputs, results, fuses);
   for (std::size_t i = 0; i < sources.size(); ++i) host.results[i].gradient_sources = sources[i];

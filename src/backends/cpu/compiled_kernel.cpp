@@ -55,11 +55,11 @@ void make_object(const std::string& key, Job& job) {
 
 }  // namespace
 
-LaunchSizes CompiledKernel::sizes_for(Ints& symbols) const {
- if (plan.derived) plan.derived->append_to(symbols, thread_count());
+LaunchSizes CompiledKernel::sizes_for(Ints& symbols, int threads) const {
+ if (plan.derived) plan.derived->append_to(symbols, threads);
   LaunchSizes sizes{plan.tasks.evaluate(symbols), plan.finishing_tasks ? plan.finishing_tasks->evaluate(symbols) : 0};
   sizes.parts = static_cast<int>(std::max<std::int64_t>(
-      1, std::min<std::int64_t>({thread_count(), sizes.tasks, plan.work.evaluate(symbols) / kWorkPerPart})));
+      1, std::min<std::int64_t>({threads, sizes.tasks, plan.work.evaluate(symbols) / kWorkPerPart})));
   sizes.scratch_bytes = aligned(plan.scratch_bytes.evaluate(symbols));
   sizes.shared_bytes = aligned(plan.shared_bytes.evaluate(symbols));
   if (!plan.preparation) return sizes;
@@ -67,7 +67,7 @@ LaunchSizes CompiledKernel::sizes_for(Ints& symbols) const {
   sizes.prepared_bytes = aligned(plan.preparation->bytes.evaluate(symbols));
   if (sizes.prepared_bytes == 0 || sizes.tasks == 0) return sizes;
   if (plan.preparation->is_required) sizes.shared_bytes += sizes.prepared_bytes;
-  sizes.prepared_key.push_back(reinterpret_cast<std::intptr_t>(this));
+  sizes.prepared_key.push_back(static_cast<std::int64_t>(std::hash<std::string>()(plan.preparation->form)));
   for (const Size& size : plan.preparation->sizes) sizes.prepared_key.push_back(size.evaluate(symbols));
   return sizes;
 }

@@ -28,7 +28,7 @@ struct CompiledKernel {
   KernelFunction main = nullptr, finish = nullptr, preparer = nullptr;
 
   /// Appends the derived symbols to the kernel's own.
-  LaunchSizes sizes_for(Ints& symbols) const;
+  LaunchSizes sizes_for(Ints& symbols, int threads) const;
   void prepare(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes, char* prepared) const;
   /// `workspace` is aligned like a buffer. `prepared` may be null.
   KernelStatus launch(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes, char* workspace,

@@ -35,6 +35,8 @@ struct Preparation {
   /// The buffers that it reads, and all the sizes that its result depends on.
   std::vector<int> sources;
   Shape sizes;
+  /// With those, this determines the result, so that kernels which agree in it share one.
+  std::string form;
   /// Otherwise the main function does without it, given a null pointer.
   bool is_required = false;
 };

@@ -1,4 +1,5 @@
 // Elementwise primitives on operands of one shape and dtype. The vocabulary broadcasts and promotes.
+#include "ops/primitives/gradient_sums.h"
 #include "ops/primitives/rules.h"
 
 namespace piragua {
@@ -100,6 +101,7 @@ const OpFamily kFamily({
        return {op.g, op.g};
      },
      .element = applied,
+     .simplify = joined_slices,
      .scalar_op = ScalarOp::kAdd},
     {.name = "prim.sub",
      .signature = kTwo,

@@ -1,5 +1,7 @@
 // The gradient of a lookup is a few elements among zeros. Adding just those to a sum keeps a loop that looks up one row
 // on each trip linear in its trips.
+#include "ops/primitives/gradient_sums.h"
+
 #include <algorithm>
 
 #include "ops/builder.h"
@@ -41,6 +43,39 @@ Value with_slice_added(Value a, Value b) {
 }
 
 }  // namespace
+
+Value joined_slices(const Call& sum) {
+  constexpr std::size_t kMostParts = 16;
+  static const OpDef* const embed = &op_named("prim.embed");
+  std::vector<Call> parts;
+  for (Values pending = sum.operands; !pending.empty();) {
+    const Operation* op = pending.back().definer();
+    pending.pop_back();
+    if (!op || parts.size() + pending.size() >= kMostParts) return {};
+    if (&op->info() == embed) {
+      parts.emplace_back(*op);
+    } else if (&op->info() == sum.def) {
+      pending.insert(pending.end(), op->operands().begin(), op->operands().end());
+    } else {
+      return {};
+    }
+  }
+  const Shape& whole = sum[0].shape();
+  const auto axis = static_cast<int>(std::ranges::mismatch(whole, parts[0][0].shape()).in1 - whole.begin());
+  if (axis == sum[0].rank()) return {};
+  Values ordered;
+  Shape starts(whole.size(), 0);
+  for (; !parts.empty(); starts[axis] = starts[axis] + ordered.back().dim(axis)) {
+    const auto next = std::ranges::find_if(parts, [&](const Call& part) { return part.sizes("starts") == starts; });
+    if (next == parts.end() || next->literal("fill").truth() || next->ints("steps") != Ints(whole.size(), 1)) return {};
+    Shape others = (*next)[0].shape();
+    others[axis] = whole[axis];
+    if (others != whole) return {};
+    ordered.push_back((*next)[0]);
+    parts.erase(next);
+  }
+  return starts[axis] == whole[axis] ? concatenate(ordered, axis) : Value();
+}
 
 Value add_gradients(Value a, Value b) {
   const bool is_container = a.type().is_container();
