@@ -191,6 +191,13 @@ class Convolution {
   Value adjoint(Value y) const {
     const auto is_unit = [](const Slide& slide) { return slide.stride == 1; };
     if (std::all_of(slides_.begin(), slides_.end(), is_unit)) return convolve_backwards(y);
+    if (present("g").empty()) {
+      // One wide product, however few the channels are.
+      const Value filter = filter_as("ohijc");
+      Shape shape(y.shape().begin(), y.shape().end() - 1);
+      shape.insert(shape.end(), filter.shape().begin() + 1, filter.shape().end());
+      return fold_patches(reshape(product(y, "nzyxo", merge_channels(filter, 1), "oc", "nzyxc"), shape), slides_);
+    }
     const Value patches = product(split_channels(y, "go"), "nzyxgo", filter_as("ohijgc"), "ohijgc", "nzyxhijgc");
     return fold_patches(merge_channels(patches, 2 * rank_ + 1), slides_);
   }

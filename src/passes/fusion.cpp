@@ -1,3 +1,4 @@
+#include "passes/estimate.h"
 #include "passes/inlining.h"
 #include "passes/fusion.h"
 
@@ -145,16 +146,17 @@ void trace_root(Tracer& tracer, const Root& root, const Shape& index, bool is_in
 }
 
 /// How far apart neighbours along an axis are in memory, estimated with every symbol large.
-double estimated_stride(const Size& address, int axis, const Size& extent) {
-  constexpr std::int64_t kSymbolValue = 32, kLongestWalk = 16;
-  const auto at = [&](const Size& size, std::int64_t position) {
-    return size.evaluate([&](const Atom& atom) {
-      if (atom.kind == Atom::Kind::kSymbol) return kSymbolValue;
-      return atom.kind == Atom::Kind::kAxis && atom.id == axis ? position : 0;
+/// A position that is computed from the axis is taken to follow it.
+double estimated_stride(const Size& address, int axis, const Size& extent, const KernelAnalysis& analysis) {
+  constexpr double kLongestWalk = 16;
+  const auto at = [&](double position) {
+    return estimate(address, [&](const Atom& atom) {
+      const bool follows = atom.kind == Atom::Kind::kAxis ? atom.id == axis : (analysis.axes_of(atom.id) >> axis & 1) != 0;
+      return follows ? position : 0;
     });
   };
-  const std::int64_t walk = std::clamp<std::int64_t>(at(extent, 0) - 1, 1, kLongestWalk);
-  return static_cast<double>(std::abs(at(address, walk) - at(address, 0))) / static_cast<double>(walk);
+  const double walk = std::clamp(estimate(extent) - 1, 1.0, kLongestWalk);
+  return std::abs(at(walk) - at(0)) / walk;
 }
 
 }  // namespace
@@ -202,6 +204,8 @@ Ints memory_order(const Root& root, const StoredValues& stored) {
   const bool is_contraction = root.kind == Root::Kind::kContraction;
   const Ints logical = all_axes(static_cast<int>(root.extents.size()));
   if (is_contraction && winograd_tile_of(*root.value.definer()) > 0) return logical;
+  const Kernel traced{.nodes = tracer.exprs.nodes()};
+  const KernelAnalysis analysis(traced);
   Ints best = logical;
   std::size_t widest = 0;
   for (const Node& load : tracer.exprs.nodes()) {
@@ -209,8 +213,8 @@ Ints memory_order(const Root& root, const StoredValues& stored) {
     Ints places;
     std::vector<double> strides(logical.size());
     for (int axis = is_contraction ? result_rank(root) : 0; axis < static_cast<int>(logical.size()); ++axis) {
-      strides[axis] = estimated_stride(load.index, axis, root.extents[axis]);
-      if (strides[axis] > 0) places.push_back(axis);
+      strides[axis] = estimated_stride(load.index, axis, root.extents[axis], analysis);
+ if (strides[axis] > 0) places.push_back(axis);
     }
     Ints sorted = places, order = logical;
     std::stable_sort(sorted.begin(), sorted.end(),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/primitives/regions.h"
+#include "passes/estimate.h"
 #include "passes/fusion.h"
 #include "passes/inlining.h"
 
@@ -120,11 +121,7 @@ class Lowering {
 
   static Ints order_of(const Shape& strides) {
     Ints order = all_axes(static_cast<int>(strides.size()));
-    const auto estimate = [&](std::int64_t axis) {
-      return strides[axis].evaluate([](const Atom&) -> std::int64_t { return 2; });
-    };
-    std::stable_sort(order.begin(), order.end(),
-                     [&](std::int64_t a, std::int64_t b) { return estimate(a) > estimate(b); });
+    std::ranges::stable_sort(order, std::greater(), [&](std::int64_t axis) { return estimate(strides[axis]); });
     return order;
   }
 
@@ -183,6 +180,19 @@ class Lowering {
     ensure_stored(value);
   }
 
+  /// The filter of a depthwise convolution is read at every position, along its channels. A copy saves gathering it.
+  void align_filter(const Operation& contraction) {
+    const Value filter = contraction.operand(1);
+    const Ints labels = Call(contraction).ints("b_labels");
+    const int last = contraction.result().rank() - 1;
+    const auto kept = std::ranges::count_if(labels, [&](std::int64_t label) { return label <= last; });
+    if (labels.size() < 2 || labels.back() != last || kept != 1 || last < 2 || stored_.find(filter) || reserved_.contains(filter)) return;
+    const std::optional<Place> place = as_strided(filter);
+    if (place && place->strides.back().is(1)) return;
+    reserved_[filter] = row_major_place(filter.type());
+    ensure_stored(filter);
+  }
+
   bool has_predicate(const Operation& map) {
     StoredValues only_operand;
     only_operand.add(map.operand(0), {0, row_major(map.operand(0).shape())});
@@ -213,6 +223,7 @@ class Lowering {
 
   void lower_primitive(const Operation& op) {
     const Value value = op.result();
+    if (op.has(kContraction) && !is_matrix_product(op)) align_filter(op);
     const bool is_wanted = reserved_.contains(value) || (!fuses_ && !op.has(kSource));
     if (!policy_.should_store(op) && !is_wanted) return;
     Root root{.extents = value.shape()};

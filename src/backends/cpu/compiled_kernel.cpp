@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <fstream> // TEMP
+#include <unistd.h> // TEMP
 
 #include "backends/cpu/disk_cache.h"
 #include "backends/cpu/jit.h"
 #include "base/fork_safe_mutex.h"
+#include "kernel/jam.h"
 #include "kernel/math.h"
 #include "runtime/buffer.h"
 #include "runtime/counters.h"
@@ -47,6 +50,7 @@ std::string object_for(const std::string& key, const CodeWriter& write) {
 
 void make_object(const std::string& key, Job& job) {
   job.kernel = expand_math(job.kernel);
+  if (auto jammed = std::getenv("J_OFF") ? std::nullopt : jam_windows(job.kernel, host_target().vector_registers)) job.kernel = std::move(*jammed);
   job.schedule = schedule_winograd(job.kernel, host_target());
   if (!job.schedule) job.schedule = schedule_matrix(job.kernel, host_target());
   if (!job.schedule) job.schedule = schedule_loops(job.kernel, host_target());
@@ -144,6 +148,12 @@ std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const
     CompiledKernel kernel{job.schedule->plan(), reinterpret_cast<KernelFunction>(address_of(key))};
     if (kernel.plan.finishing_tasks) kernel.finish = reinterpret_cast<KernelFunction>(address_of(key + kFinishSuffix));
     if (kernel.plan.preparation) kernel.preparer = reinterpret_cast<KernelFunction>(address_of(key + kPrepareSuffix));
+    if (std::getenv("PMAP")) { // TEMP
+ FILE* f = fopen(fmt::format("/tmp/perf-{}.map", getpid()).c_str(), "a"); // TEMP
+ std::string t = to_text(job.kernel); t = t.substr(0, t.find('\n')); std::erase(t, ' '); // TEMP
+ char* m = (char*)kernel.main; if (kernel.preparer) fprintf(f, "%lx %lx PACK:%s\n", (long)kernel.preparer, m - (char*)kernel.preparer, t.c_str()); // TEMP
+ fprintf(f, "%lx %lx %s:n%zu:s%zu:%s\n", (long)m, job.object.size() - 600 - (kernel.preparer ? m - (char*)kernel.preparer : 0), t.c_str(), job.kernel.nodes.size(), job.kernel.stores.size(), key.substr(1, 6).c_str()); fclose(f); // TEMP
+ std::ofstream("/tmp/objs/" + key.substr(1, 6) + ".o") << job.object; std::ofstream("/tmp/objs/" + key.substr(1, 6) + ".txt") << to_text(job.kernel); } // TEMP
     loaded->emplace(key, std::move(kernel));
   }
 

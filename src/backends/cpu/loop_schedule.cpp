@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t kElementChunk = 2048, kColumnChunk = 256;
 /// The points in one block of a reduction.
 constexpr std::int64_t kRowBlock = 8192, kColumnBlock = 256;
-constexpr std::int64_t kFewRows = 8;
+constexpr std::int64_t kFewRows = 8, kManyLoads = 12;
 constexpr int kPartialBytes = 8;
 
 bool is_at_most(const Size& size, std::int64_t limit) { return size.is_constant() && size.constant() <= limit; }
@@ -107,7 +107,10 @@ class LoopSchedule final : public Schedule {
     const Size& extent = kernel_.extents[vector_axis_];
     const std::size_t nodes = kernel_.nodes.size();
     const bool is_roomy = extent.is_constant() || lanes_ <= 8;
-    wide_lanes_ = lanes_ * (calls_library || nodes > 300 ? 1 : is_roomy && nodes <= 160 && element_bytes == 4 ? 4 : 2);
+    const bool has_many_chains = std::ranges::count_if(kernel_.nodes, [&](const Node& node) {
+      return node.op == ScalarOp::kLoad && node.index.has_axis(vector_axis_);
+    }) >= kManyLoads;
+    wide_lanes_ = lanes_ * (calls_library || has_many_chains || nodes > 300 ? 1 : is_roomy && nodes <= 160 && element_bytes == 4 ? 4 : 2);
     while (wide_lanes_ > lanes_ && is_at_most(extent, wide_lanes_ - 1)) wide_lanes_ /= 2;
   }
 

@@ -443,13 +443,7 @@ class MatrixSchedule final : public Schedule {
   /// register.
   void finish(KernelWriter& w, const Panel& panel, Register first_row, const Registers& coordinates,
               Register place) const {
-    for_each_row(w, first_row, coordinates, place, [&](Register row) {
-      w.hoist({}, analysis_.outer_stores(), 0);
-      panel.for_each_vector(false, [&](Register offset) {
-        w.set_node(product_.sum, w.ir.load(at(w, row, offset), dtype_, product_.lanes));
-        w.perform(analysis_.outer_stores());
-      });
-    });
+    for_each_row(w, first_row, coordinates, place, [&](Register row) { panel.finish_row(row); });
   }
 
   /// Adds up the parts of a split sum, one tile in each task.

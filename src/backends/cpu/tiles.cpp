@@ -120,6 +120,31 @@ void Panel::for_each_vector(bool fills_tile, const std::function<void(Register o
   });
 }
 
+void Panel::finish_row(Register sums) const {
+  IrWriter& ir = w_.ir;
+  const std::vector<const Store*> stores = w_.analysis.outer_stores();
+  const auto finish = [&](Register offset) {
+    w_.set_node(product_.sum, ir.load(ir.element_pointer(sums, product_.dtype, offset), product_.dtype, w_.lanes()));
+    w_.perform(stores);
+  };
+  w_.hoist({}, stores, 0);
+  // A long epilogue is one chain, which waits for itself unless two vectors go through it together.
+  constexpr std::size_t kLongEpilogue = 32, kLongestPaired = 200;
+  const std::size_t nodes = w_.kernel.nodes.size();
+  const int pair = 2 * product_.lanes;
+  const Size& columns = product_.columns;
+  if (nodes < kLongEpilogue || nodes > kLongestPaired || product_.widths[0] % 2 != 0 || !columns.is_constant() || columns.constant() % pair != 0) {
+    return for_each_vector(false, finish);
+  }
+  Register width = product_.widths.size() > 1 ? ir.subtract(end_, first_) : ir.integer(product_.panel_width());
+  ir.loop(ir.integer(0), width, pair, {}, [&](Register offset, const Registers&) {
+    const KernelWriter::Scope scope(w_);
+    w_.bind_vector(product_.column_axis, ir.add(first_, offset), pair);
+    finish(offset);
+    return Registers();
+  });
+}
+
 Register Panel::padded(int node) const {
   Register value = w_.ir.splat(w_.node(node), product_.lanes);
   return w_.mask() ? w_.ir.select(w_.mask(), value, w_.ir.constant(0, product_.dtype)) : value;

@@ -44,6 +44,8 @@ class Panel {
   void with_width(const std::function<void(int vectors)>& body) const;
   /// Binds the columns to each vector of the panel in turn: up to the last column, or to the end of its tile.
   void for_each_vector(bool fills_tile, const std::function<void(Register offset)>& body) const;
+  /// Performs the kernel's stores for the sums of one row, which are at `sums`.
+  void finish_row(Register sums) const;
   /// The bound vector of a node, with zeros past the last column, since leftovers could be subnormal and slow.
   Register padded(int node) const;
 

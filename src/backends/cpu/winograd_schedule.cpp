@@ -313,12 +313,7 @@ class WinogradSchedule final : public Schedule {
       w.hoist({}, stores, 0);
       count(w, inside(x_, x), 1, [&](Register j) {
         w.bind(x_, ir.add(x, j));
-        w.hoist({}, stores, 0);
-        Register sums = at(ir, row, ir.multiply(j, ir.integer(width_)));
-        panel.for_each_vector(false, [&](Register offset) {
-          w.set_node(product_.sum, ir.load(at(ir, sums, offset), kFloat, product_.lanes));
-          w.perform(stores);
-        });
+        panel.finish_row(at(ir, row, ir.multiply(j, ir.integer(width_))));
       });
     });
   }
