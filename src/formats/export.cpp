@@ -412,8 +412,9 @@ class Exporter {
     graph_.add("cf.yield", std::move(values), {}, {});
   }
 
-  /// Arrays and running moments are updated in place, and need not be carried. The body is written again until it is
-  /// known which are, and which sizes change.
+  /// Running moments are updated in place, and need not be carried. Nor need arrays in an outermost loop, the only
+  /// place where Paddle notices such a write. The body is written again until it is known what is carried, and which
+  /// sizes change.
   void write_loop(const Operation& op) {
     const Block& body = op.body();
     const Values variables = body.arguments();
@@ -422,7 +423,8 @@ class Exporter {
     for (const Value variable : variables) {
       const Written& initial = written_.at(op.operand(variable.position() + 1));
       types.push_back(initial.type.without_contents());
-      is_carried.push_back(!initial.type.is_array() && !graph_.definition(initial.id).persistable);
+      is_carried.push_back(initial.type.is_array() ? graph_.is_in_region()
+                                                   : !graph_.definition(initial.id).persistable);
     }
     saved::Block block;
     for (bool is_settled = false; !is_settled;) {
@@ -451,7 +453,7 @@ class Exporter {
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const ValueId initial = id(op.operands()[i + 1]);
       outer.push_back(is_carried[i] ? 0 : initial);
-      if (is_carried[i]) operands.push_back(graph_.copy(initial));
+      if (is_carried[i]) operands.push_back(types[i].is_array() ? initial : graph_.copy(initial));
     }
     write_with_regions(op, std::move(operands), types, outer, {std::move(block)});
   }
@@ -471,7 +473,8 @@ class Exporter {
       const Written &first = written_.at(op.regions()[0]->yielded()[result.position()]),
                     &second = written_.at(op.regions()[1]->yielded()[result.position()]);
       types.push_back(widened(first.type, second.type));
-      outer.push_back(first.id == second.id ? first.id : 0);
+      // Paddle overlooks a write to an array that no result tells of.
+      outer.push_back(first.id == second.id && !first.type.is_array() ? first.id : 0);
     }
     for (std::size_t side = 0; side < sides.size(); ++side) {
       Ids yielded;

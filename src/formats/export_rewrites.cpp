@@ -166,6 +166,8 @@ Values dropout(const Site& op) {
 Values recurrence(const Site& op) {
   if (op.uses(1) || is_half(op.type.dtype)) return op.decomposed();
   Call call = op;
+  // In test mode Paddle keeps nothing for backward. Without dropout, that is the only difference.
+  if (op.number("dropout_prob") == 0 || op.integer("num_layers") == 1) call.set_literal("is_test", Scalar(false));
   call.set("dropout_state_in", {constant(0, DType::kUInt8, {1})});
   if (op.has("sequence_length")) call.set("sequence_length", {cast(op.tensor("sequence_length"), DType::kInt32)});
   return op.as(call);

@@ -39,6 +39,7 @@ class GraphWriter {
   void open(saved::Block block = {});
   ValueId add_argument(const Type& type);
   saved::Block close();
+  bool is_in_region() const { return open_.size() > 1; }
   bool is_made_in_open_block(ValueId value) const;
 
   saved::Definition& definition(ValueId value) { return definitions_.at(value); }
