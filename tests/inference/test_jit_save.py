@@ -113,6 +113,13 @@ def test_a_loaded_layer_keeps_its_state_and_spares_its_input(tmp_path, compiled)
     assert loaded.param_0.tolist() == [2]
 
 
+def test_a_recurrent_layer_is_saved_without_its_dropout(tmp_path):
+    network, x = nn.SimpleRNN(4, 4, num_layers=2, dropout=0.5), paddle.rand([2, 3, 4])
+    loaded = round_trip(network, tmp_path, [InputSpec([None, None, 4])])
+    network.eval()
+    close(loaded(x)[0], network(x)[0])
+
+
 def test_a_function_takes_nests_and_constants_and_gives_a_flat_list(tmp_path):
     def function(pair, factor, table):
         total = pair[0] * factor + pair[1] - table["b"] * table["a"]

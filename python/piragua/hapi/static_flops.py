@@ -36,5 +36,5 @@ _RULES: dict[str, Callable[[Operation], int]] = {
 
 def program_flops(program: Program) -> list[tuple[str, int]]:
     """Each counted op of the top block, with its operations."""
-    named = ((registered_name(op), op) for op in program.clone(for_test=True).operations())
+    named = ((registered_name(op), op) for op in program._clone(True).operations())
     return [(name, _elements(op.results()[0]) * _RULES[name](op)) for name, op in named if name in _RULES]

@@ -84,20 +84,20 @@ def _tensor_specs(specs: Any) -> list[InputSpec]:
 
 def _call_of(export: _Export) -> tuple[list[Any], dict[str, Any]]:
     """The arguments and the keywords to trace with, which hold a named InputSpec for each tensor."""
-    function, specs, (earlier, keywords) = export.function, export.specs, ((), {})
-    was_called = False
+    function, specs = export.function, export.specs
+    last_call: Any = None
     if isinstance(function, StaticFunction):
         own, given = function.input_spec, _tensor_specs(specs)
         if own and given and len(given) < len(_tensor_specs(own)) and all(spec.name for spec in given):
             export.kept_inputs, specs = export.kept_inputs or [str(spec.name) for spec in given], None
         if specs is None:
-            specs, was_called = own, function.last_call is not None
-            earlier, keywords = function.last_call or (earlier, keywords)
+            specs, last_call = own, function.last_call
         function = function.dygraph_function
     signature = inspect.signature(function)
     names = [each.name for each in signature.parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    if specs is None and not was_called and signature.parameters:
+    if specs is None and last_call is None and signature.parameters:
         raise ValueError("jit.save needs an input_spec, or a function under to_static that has one or was called")
+    earlier, keywords = last_call or ((), {})
     arguments = [*(specs or ()), *earlier[len(specs or ()) :]]
     names += [f"input_{index}" for index in range(len(names), len(arguments))]
     remaining = {key: spec for key, spec in keywords.items() if key not in names[: len(arguments)]}
@@ -126,7 +126,7 @@ def _trace(export: _Export, call: Any) -> ConcreteProgram:
 def _chosen_outputs(outputs: list[Value], output_spec: Any) -> list[Value]:
     if output_spec is None or (len(output_spec) == len(outputs) and any(isinstance(x, Tensor) for x in output_spec)):
         return outputs
-    positions = [notes(each).output_position if isinstance(each, Value) else each for each in output_spec]
+    positions: list[Any] = [notes(each).output_position if isinstance(each, Value) else each for each in output_spec]
     for position in positions:
         if not isinstance(position, int) or not -len(outputs) <= position < len(outputs):
             raise ValueError(f"output_spec must hold positions below {len(outputs)}, or the function's `outputs`")
