@@ -49,32 +49,19 @@ const Type& GraphBuilder::declared(const std::string& variable) const {
   return found->second;
 }
 
-GraphBuilder::Binding GraphBuilder::binding(const std::string& variable) const {
+ValueId GraphBuilder::find(const std::string& variable) const {
   for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
     if (const auto found = scope->bindings.find(variable); found != scope->bindings.end()) return found->second;
   }
-  return {};
+  return 0;
 }
 
 ValueId GraphBuilder::read(const std::string& variable) const {
-  const Binding found = binding(variable);
-  require(found.id != 0, "the variable '{}' is read before anything writes it", variable);
-  const auto writes = writes_.find(found.id);
-  require(writes == writes_.end() || writes->second == found.writes,
+  const ValueId id = find(variable);
+  require(id != 0, "the variable '{}' is read before anything writes it", variable);
+  require(std::none_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) { return scope.spent.contains(id); }),
           "the tensor array '{}' is used after a copy of it was changed, which is not supported", variable);
-  return found.id;
-}
-
-void GraphBuilder::bind(const std::string& variable, ValueId id) {
-  scopes_.back().bindings[variable] = {id, is_array(id) ? writes_[id] : 0};
-}
-
-void GraphBuilder::mark_written(const std::string& variable) {
-  const int writes = ++writes_[find(variable)];
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->bindings.find(variable); found != scope->bindings.end())
-      found->second.writes = writes;
-  }
+  return id;
 }
 
 Ids GraphBuilder::emit_all(const std::string& name, Ids operands, Attributes attributes, const std::vector<Type>& types,

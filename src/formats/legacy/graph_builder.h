@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "formats/legacy/program_desc.h"
 
@@ -24,15 +25,12 @@ Type tensor_of(DType dtype, Integers dims);
 /// Appends PIR ops to a graph, and knows which value each variable holds at that point.
 class GraphBuilder {
  public:
-  struct Binding {
-    ValueId id = 0;
-    /// Variables share a tensor array until one is written: the writes to it that this variable has seen.
-    int writes = 0;
-  };
   /// A block, and what was assigned in it.
   struct Scope {
     Block block;
-    std::map<std::string, Binding> bindings;
+    std::map<std::string, ValueId> bindings;
+    /// The tensor arrays that were updated in place, so that their earlier contents are gone.
+    std::set<ValueId> spent;
   };
 
   void open() { scopes_.emplace_back(); }
@@ -44,11 +42,10 @@ class GraphBuilder {
   bool is_declared(const std::string& variable) const { return declared_.contains(variable); }
   const Type& declared(const std::string& variable) const;
   /// 0 if the variable holds nothing yet.
-  ValueId find(const std::string& variable) const { return binding(variable).id; }
+  ValueId find(const std::string& variable) const;
   ValueId read(const std::string& variable) const;
-  void bind(const std::string& variable, ValueId id);
-  /// Notes a write to the tensor array that the variable holds.
-  void mark_written(const std::string& variable);
+  void bind(const std::string& variable, ValueId id) { scopes_.back().bindings[variable] = id; }
+  void spend(ValueId array) { scopes_.back().spent.insert(array); }
 
   const Type& type(ValueId id) const { return values_.at(id).type; }
   DType dtype(ValueId id) const { return type(id).dtype; }
@@ -75,12 +72,9 @@ class GraphBuilder {
   ValueId sizes(ValueId x, std::int64_t first_axis, std::int64_t count);
 
  private:
-  Binding binding(const std::string& variable) const;
-
   std::deque<Scope> scopes_;
   std::map<std::string, Type> declared_;
   std::map<ValueId, Definition> values_;
-  std::map<ValueId, int> writes_;
   ValueId last_result_ = 0, last_argument_ = 0;
 };
 

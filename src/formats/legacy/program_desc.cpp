@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "formats/file_limits.h"
 
 namespace piragua::saved::legacy {
 namespace {
@@ -15,7 +16,6 @@ using Wire = protozero::pbf_wire_type;
 
 constexpr std::int64_t kMostEntries = 4'000'000;
 constexpr std::size_t kMostAxes = 32;
-constexpr std::int64_t kMostElements = std::int64_t{1} << 48;
 
 std::optional<DType> find_dtype(std::int64_t code) {
   using enum DType;
@@ -104,7 +104,7 @@ Type tensor_type(Message holder, Type::Kind kind) {
   for (std::int64_t& size : type.dims) {
     // Old versions multiplied unknown sizes, which gave other negative numbers.
     size = std::max<std::int64_t>(size, -1);
-    require(size <= kMostElements / elements, "a variable has an absurd size: more than {} elements", kMostElements);
+    require(size <= kMaxElements / elements, "a variable has an absurd size: more than {} elements", kMaxElements);
     elements *= std::max<std::int64_t>(size, 1);
   }
   return type;

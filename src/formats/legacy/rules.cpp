@@ -152,7 +152,7 @@ void write_to_array(Step& step) {
   require(step.builder.is_array(array), "'{}' is not a tensor array", step.output());
   step.replaced["Array"] = array;
   step.apply();
-  step.builder.mark_written(step.output());
+  step.builder.spend(array);
 }
 
 /// The axes that a slice drops. Before Paddle 2.5, one axis always stayed.
@@ -197,27 +197,11 @@ void split(Step& step) {
                      : "X @sections/SectionsTensorList* #axis=0/AxisTensor || Out*");
 }
 
-/// The first version steps by the ratio of the sizes, where the second steps by the scale that was asked for.
+/// The first version has one scale for all axes.
 void first_interpolation(Step& step) {
-  GraphBuilder& builder = step.builder;
-  const ValueId x = step.input("X");
-  const std::int64_t axes = builder.rank(x) - 2;
-  require(axes > 0, "its input has no spatial axes");
   const double scale = step.real("scale", 0);
-  step.op.settings["scale"] = {};
-  const bool has_size = step.has_input("OutSize") || step.has_input("SizeTensor");
-  if (!has_size && (step.has_input("Scale") || scale > 0)) {
-    if (!step.has_input("Scale") && scale == std::floor(scale)) {
-      step.op.settings["scale"].reals.assign(axes, scale);
-    } else {
-      const bool is_channels_last = step.text("data_layout").ends_with('C');
-      const ValueId sizes = builder.cast(builder.sizes(x, is_channels_last ? 1 : 2, axes), DType::kFloat32);
-      const ValueId factor = step.has_input("Scale") ? step.input("Scale") : builder.full({1}, scale, DType::kFloat32);
-      const ValueId scaled = builder.emit("multiply", {sizes, factor}, {}, builder.type(sizes));
-      step.replaced["OutSize"] = builder.cast(scaled, DType::kInt32);
-    }
-  }
-  step.op.inputs.erase("Scale");
+  const std::int64_t axes = scale > 0 ? std::max<std::int64_t>(step.builder.rank(step.input("X")) - 2, 0) : 0;
+  step.op.settings["scale"] = {.reals = std::vector<double>(axes, scale)};
   step.apply();
 }
 
@@ -237,26 +221,6 @@ void pad2d(Step& step) {
                                        {"data_format", string(is_channels_last ? "NDHWC" : "NCDHW")}},
                                       volume);
   step.set_output(builder.emit("squeeze", {padded, axis}, {}, step.output_type()));
-}
-
-void affine_channel(Step& step) {
-  GraphBuilder& builder = step.builder;
-  ValueId y = step.input("X");
-  const std::int64_t after = step.text("data_layout") == "NHWC" ? 0 : builder.rank(y) - 2;
-  y = builder.emit("multiply", {y, with_trailing_axes(builder, step.input("Scale"), after)}, {}, builder.type(y));
-  step.set_output(
-      builder.emit("add", {y, with_trailing_axes(builder, step.input("Bias"), after)}, {}, builder.type(y)));
-}
-
-void l2_normalize(Step& step) {
-  GraphBuilder& builder = step.builder;
-  const ValueId x = step.input("X"), squares = builder.emit("square", {x}, {}, builder.type(x));
-  const Type reduced = tensor_of(builder.dtype(x), Integers(builder.rank(x), -1));
-  const ValueId total = builder.emit("sum", {squares, step.operand("@axis=1")},
-                                     {{"dtype", dtype_attribute(reduced.dtype)}, {"keepdim", flag(true)}}, reduced);
-  const ValueId norm = builder.emit("sqrt", {builder.scale(total, 1, step.real("epsilon", 1e-10))}, {}, reduced);
-  step.set_output(builder.emit("divide", {x, norm}, {}, step.output_type()));
-  if (step.op.outputs.contains("Norm")) step.set_output(norm, "Norm");
 }
 
 void power(Step& step) {
@@ -318,7 +282,12 @@ const Rule kRules[] = {
     {"assign_value>assign_value_", "Blank | I:shape t:dtype D:values= p:place | Out", assign_value},
     {"range>arange", "Start End Step | t:dtype p:place | Out"},
     {"linspace", "Start Stop Num | t:dtype p:place | Out"},
-    {"eye", "#num_rows #num_columns=-1 | t:dtype p:place | Out"},
+    {"eye", "#num_rows #num_columns | t:dtype p:place | Out",
+     [](Step& step) {
+       Setting& columns = step.op.settings["num_columns"];
+       if (columns.variables.empty() && step.integer("num_columns", -1) < 0) columns = step.op.settings["num_rows"];
+       step.apply();
+     }},
     {"uniform_random>uniform", SHAPE " #min=-1.0 #max=1.0 | t:dtype i:seed=0 p:place !:diag_num=0 | Out"},
     {"gaussian_random>gaussian", SHAPE " | f:mean=0 f:std=1 i:seed=0 t:dtype p:place | Out"},
     {"randint", SHAPE " | i:low i:high t:dtype p:place | Out"},
@@ -419,19 +388,20 @@ const Rule kRules[] = {
      "X | I:kernel_size<ksize I:strides I:paddings b:global_pooling=0 b:adaptive=0 b:ceil_mode=0 | Out Mask"},
     {"batch_norm>batch_norm_ sync_batch_norm>batch_norm_",
      "X Mean Variance Scale? Bias? | b:is_test=0 f:momentum=0.9 f:epsilon=1e-5 s:data_format<data_layout=NCHW "
-     "b:use_global_stats=0 b:trainable_statistics=0 | Y ~MeanOut ~VarianceOut ~SavedMean ~SavedVariance ~ReserveSpace"},
+     "b:use_global_stats=0 b:trainable_statistics=0 | Y ~MeanOut ~VarianceOut ~SavedMean ~SavedVariance "
+     "~ReserveSpace:uint8"},
     {"layer_norm", "X Scale? Bias? | f:epsilon=1e-5 i:begin_norm_axis=1 | Y Mean Variance"},
     {"group_norm", "X Scale? Bias? | d:epsilon=1e-5 i:groups s:data_format<data_layout=NCHW | Y Mean Variance"},
     {"instance_norm", "X Scale? Bias? | f:epsilon=1e-5 | Y SavedMean SavedVariance"},
-    {"affine_channel", "", affine_channel},
-    {"norm", "", l2_normalize},
+    {"affine_channel", "X Scale Bias | s:data_layout=NCHW | Out"},
+    {"norm", "X | i:axis=1 f:epsilon=1e-10 b:is_test=0 | Out Norm"},
     {"softmax log_softmax", "X | i:axis=-1 | Out"},
     {"dropout",
      "X Seed? #dropout_prob=0.5 | b:is_test=0 s:mode<dropout_implementation=downgrade_in_infer i:seed=0 b:fix_seed=0 | "
-     "Out Mask"},
+     "Out Mask:uint8"},
     {"rnn",
      "Input PreState* WeightList* SequenceLength? Blank | f:dropout_prob=0 b:is_bidirec=0 i:input_size i:hidden_size "
-     "i:num_layers=1 s:mode i:seed=0 b:is_test=0 | Out ~DropoutState State* ~Reserve",
+     "i:num_layers=1 s:mode i:seed=0 b:is_test=0 | Out ~DropoutState:uint8 State* ~Reserve:uint8",
      [](Step& step) {
        step.replaced["Blank"] = step.builder.full({0}, 0, DType::kUInt8);
        step.apply();
@@ -458,14 +428,14 @@ const Rule kRules[] = {
     {"nms", "Boxes | f:threshold<iou_threshold=1 | KeepBoxesIdxs"},
     {"multiclass_nms>multiclass_nms3 multiclass_nms2>multiclass_nms3 multiclass_nms3",
      "BBoxes Scores RoisNum? | f:score_threshold i:nms_top_k i:keep_top_k f:nms_threshold=0.3 b:normalized=1 "
-     "f:nms_eta=1 i:background_label=0 | Out Index NmsRoisNum"},
+     "f:nms_eta=1 i:background_label=0 | Out Index:int32 NmsRoisNum:int32"},
     {"matrix_nms",
      "BBoxes Scores | f:score_threshold i:nms_top_k i:keep_top_k f:post_threshold=0 b:use_gaussian=0 "
      "f:gaussian_sigma=2 "
-     "i:background_label=0 b:normalized=1 | Out Index RoisNum"},
+     "i:background_label=0 b:normalized=1 | Out Index:int32 RoisNum:int32"},
     {"generate_proposals_v2>generate_proposals",
      "Scores BboxDeltas ImShape Anchors Variances | i:pre_nms_top_n<pre_nms_topN i:post_nms_top_n<post_nms_topN "
-     "f:nms_thresh f:min_size f:eta b:pixel_offset=1 | RpnRois RpnRoiProbs RpnRoisNum"},
+     "f:nms_thresh f:min_size f:eta b:pixel_offset=1 | RpnRois RpnRoiProbs RpnRoisNum:int32"},
     {"distribute_fpn_proposals",
      "FpnRois RoisNum | i:min_level i:max_level i:refer_level i:refer_scale b:pixel_offset=1 | MultiFpnRois* "
      "MultiLevelRoIsNum* RestoreIndex"},
@@ -480,10 +450,10 @@ const Rule kRules[] = {
      "OutputBox"},
 
     // Tensor arrays.
-    {"write_to_array>array_write_", "Array X I || ~Out", write_to_array},
+    {"write_to_array>array_write_", "Array X I || Out", write_to_array},
     {"read_from_array>array_read", "X I || Out"},
     {"lod_array_length>array_length", "X || Out"},
-    {"tensor_array_to_tensor>array_to_tensor", "X | i:axis=0 b:use_stack=0 | Out OutIndex"},
+    {"tensor_array_to_tensor>array_to_tensor", "X | i:axis=0 b:use_stack=0 | Out OutIndex:int32"},
 };
 
 #undef CONVOLUTION

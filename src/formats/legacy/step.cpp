@@ -1,6 +1,7 @@
 #include "formats/legacy/step.h"
 
 #include <charconv>
+#include <optional>
 #include <utility>
 
 #include "base/error.h"
@@ -236,12 +237,17 @@ ValueId Step::apply(std::string_view recipe) {
   for (std::string_view slot : result_words) {
     const bool is_unassigned = slot.starts_with('~');
     slot.remove_prefix(is_unassigned ? 1 : 0);
+    const std::optional<DType> own_dtype = parse_dtype(cut(slot, ':'));
     const bool may_be_number = take_suffix(slot, '!'), is_vector = take_suffix(slot, '*');
     Result& result = results.emplace_back();
     Type& type = types.emplace_back();
-    // Exports drop the outputs that only training needs.
+    // Exports drop the outputs that only training needs, but PIR wants a type for each.
     const bool is_needed = results.size() == 1;
-    if (!is_needed && (!op.outputs.contains(slot) || !builder.is_declared(output(slot)))) continue;
+    if (!is_needed && (!op.outputs.contains(slot) || !builder.is_declared(output(slot)))) {
+      type = tensor_of(own_dtype.value_or(types[0].dtype), {-1});
+      if (is_vector) type = {.kind = Type::Kind::kVector};
+      continue;
+    }
     type = output_type(slot);
     const Names& variables = op.outputs.find(slot)->second;
     if (is_vector) {

@@ -19,6 +19,7 @@ class Step;
 ///     !:beta=1               a legacy attribute that PIR lacks, and the only value that it may have
 ///     Out  Out*  ~Out  Out!  an output slot: one tensor, a vector, one that assigns no variable, and one that may be
 ///                            a single number, to which Paddle before 2.5 gave one axis
+///     Mask:uint8             the dtype of an output that a file may lack, if it is not that of the first
 struct Rule {
   /// Each is `legacy` or `legacy>pir`.
   std::string_view names;

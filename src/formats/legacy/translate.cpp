@@ -3,13 +3,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "formats/file_limits.h"
 #include "formats/legacy.h"
 #include "formats/legacy/step.h"
 
 namespace piragua::saved::legacy {
 namespace {
-
-constexpr int kDeepestBlock = 32;
 
 bool is_branch(const OpDesc& op) { return op.type == "conditional_block" || op.type == "conditional_block_infer"; }
 bool has_block(const OpDesc& op) { return is_branch(op) || op.type == "while"; }
@@ -42,8 +41,10 @@ class Translator {
     }
     builder_.open();
     declare_variables();
+    std::set<std::string> port_names;
     for (const OpDesc* const feed : by_column("feed")) {
       const std::string& name = output_of(*feed);
+      require(port_names.insert(name).second, "two inputs are named '{}'", name);
       const Type& type = builder_.declared(name);
       builder_.bind(name, builder_.emit("data", {},
                                         {{"name", string(name)},
@@ -55,8 +56,10 @@ class Translator {
     translate_block(0);
     std::int64_t column = 0;
     for (const OpDesc* const fetch : by_column("fetch")) {
-      const std::string& name = input_of(*fetch, "X");
+      std::string name = input_of(*fetch, "X");
       const ValueId value = builder_.read(name);
+      // A variable may be both fed and fetched, but PIR gives a name to one value only.
+      while (!port_names.insert(name).second) name += fmt::format("_{}", column);
       builder_.emit("fetch", {value}, {{"name", string(name)}, {"col", int32(column++)}}, builder_.type(value));
     }
     require(column > 0, "the legacy program has no outputs, so it is not a model that was saved for inference");
@@ -66,7 +69,7 @@ class Translator {
  private:
   /// Checks that the blocks form a tree, and finds the unknown ops and how each variable is used.
   void survey(std::int64_t block, int depth) {
-    require(depth <= kDeepestBlock, "blocks are nested more than {} deep", kDeepestBlock);
+    require(depth <= kMaxRegionDepth, "blocks are nested more than {} deep", kMaxRegionDepth);
     require(block >= 0 && block < std::ssize(blocks_), "an op refers to block {}, which does not exist", block);
     require(!is_reached_[block], "block {} is used twice, or within itself", block);
     is_reached_[block] = true;
@@ -86,7 +89,6 @@ class Translator {
         for (const std::string& variable : setting.variables) ++reads_[variable];
       }
       if (op.type == "write_to_array") ++reads_[output_of(op)];
-      if ((is_choice || op.type == "assign") && !reads_.contains(output_of(op))) copies_.insert(output_of(op));
     }
   }
 
@@ -118,7 +120,7 @@ class Translator {
     open_blocks_.insert(block);
     for (const VarDesc& variable : blocks_[block].variables) {
       const bool is_new_array = variable.type.kind == Type::Kind::kTensorArray && builder_.find(variable.name) == 0 &&
-                                reads_.contains(variable.name) && !copies_.contains(variable.name);
+                                reads_.contains(variable.name);
       if (is_new_array) builder_.bind(variable.name, builder_.placeholder(variable.type));
     }
     const std::vector<OpDesc>& ops = blocks_[block].ops;
@@ -174,36 +176,29 @@ class Translator {
     return builder_.close().block;
   }
 
-  /// Tensor arrays are updated in place, so only tensors are carried.
   void translate_loop(const OpDesc& op) {
     const std::int64_t body = integer_of(op, "sub_block");
     const std::string& condition = input_of(op, "Condition");
     std::set<std::string> assigned;
     add_assigned(body, assigned);
-    Names carried, arrays;
+    Names carried;
     Ids operands{builder_.read(condition)};
     std::vector<Type> types;
     for (const std::string& variable : assigned) {
       if (!outlives_inner_block(variable)) continue;
-      const bool is_array = builder_.declared(variable).kind == Type::Kind::kTensorArray;
-      (is_array ? arrays : carried).push_back(variable);
-      if (is_array) continue;
+      carried.push_back(variable);
       operands.push_back(current_or_placeholder(variable));
       types.push_back(builder_.type(operands.back()));
     }
     builder_.open();
     for (std::size_t at = 0; at < carried.size(); ++at) builder_.bind(carried[at], builder_.add_argument(types[at]));
     translate_block(body);
-    Ids yielded{builder_.read(condition)}, last_arrays;
+    Ids yielded{builder_.read(condition)};
     for (const std::string& variable : carried) yielded.push_back(builder_.read(variable));
-    for (const std::string& variable : arrays) last_arrays.push_back(builder_.find(variable));
     const Ids results = builder_.emit_all("while", operands, {}, types, {closed_with(yielded)});
     for (std::size_t at = 0; at < carried.size(); ++at) builder_.bind(carried[at], results[at]);
-    for (std::size_t at = 0; at < arrays.size(); ++at) {
-      const ValueId array = builder_.find(arrays[at]);
-      require(array == 0 || array == last_arrays[at], "a loop replaces the tensor array '{}', which is not supported",
-              arrays[at]);
-      if (array != 0) builder_.bind(arrays[at], array);
+    for (const ValueId operand : operands) {
+      if (builder_.is_array(operand)) builder_.spend(operand);
     }
   }
 
@@ -256,7 +251,7 @@ class Translator {
     }
     std::set<std::string> assigned;
     for (const GraphBuilder::Scope& side : sides) {
-      for (const auto& [variable, binding] : side.bindings) {
+      for (const auto& [variable, value] : side.bindings) {
         if (outlives_inner_block(variable) && assigned.insert(variable).second) pairs.emplace_back(variable, variable);
       }
     }
@@ -278,7 +273,7 @@ class Translator {
     return is_pair ? 2 : 0;
   }
 
-  /// The value of each pair. One that both sides agree on, as they do on a tensor array, needs no result.
+  /// The value of each pair. One that both sides agree on needs no result.
   Ids emit_if(ValueId test, GraphBuilder::Scope (&sides)[2], const Ids (&values)[2]) {
     std::vector<Type> types;
     Ids yielded[2];
@@ -293,6 +288,7 @@ class Translator {
     }
     std::vector<Block> regions;
     for (const int side : {0, 1}) {
+      for (const ValueId array : sides[side].spent) builder_.spend(array);
       builder_.reopen(std::move(sides[side]));
       regions.push_back(closed_with(yielded[side]));
     }
@@ -318,8 +314,6 @@ class Translator {
   std::vector<bool> is_reached_;
   GraphBuilder builder_;
   std::set<std::string> unknown_, statistics_;
-  /// The variables that start as a copy of another.
-  std::set<std::string> copies_;
   std::map<std::string, std::int64_t> reads_;
   /// The block that declares each variable.
   std::map<std::string, std::int64_t> homes_;
