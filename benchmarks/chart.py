@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 from benchmarks.speed import Row
 from benchmarks.tables import peer_name
 
-WIDTH, LEFT, RIGHT, TOP, PITCH, BAR = 760, 140, 230, 56, 24, 14
+WIDTH, LEFT, RIGHT, TOP, PITCH, BAR = 780, 140, 270, 56, 24, 14
 MET, SHORT, INK, GRID = "#2a78b5", "#d9822b", "#24292f", "#d8dee4"
 
 

@@ -25,6 +25,8 @@ class Contender(NamedTuple):
         return self.framework == "piragua"
 
     def runs(self, workload: str) -> bool:
+        if self.variant == "inference.onednn.fused":
+            return workload == "ocr_det"
         if self.variant.startswith("inference"):
             return workload in workloads.SAVED_MODELS or (workload == "resnet18_infer" and self.framework == "paddle")
         if workload in workloads.SAVED_MODELS:
@@ -47,7 +49,7 @@ class Contender(NamedTuple):
 # The slowest to start come first, so that the others start beside them.
 VARIANTS = {
     "torch": ["compile", "eager"],
-    "paddle": ["static", "static.onednn", "eager", "inference", "inference.onednn"],
+    "paddle": ["static", "static.onednn", "eager", "inference", "inference.onednn", "inference.onednn.fused"],
     "jax": ["jit", "jit.sync", "jit.forward", "eager"],
     "onnx": ["inference"],
     "piragua": ["static", "to_static", "eager", "inference", "static.own_cell"],

@@ -231,12 +231,12 @@ def resnet18_infer(p: Parameters, x: np.ndarray) -> Case:
     return Case(step, check_all)
 
 
-def resnet18_saved(p: Parameters, x: np.ndarray, onednn: bool) -> Case:
-    from benchmarks import on_predictor
+def resnet18_saved(p: Parameters, x: np.ndarray, variant: str) -> Case:
+    from benchmarks import on_predictor  # here, so that `paddle.inference` weighs on no other workload
 
     with tempfile.TemporaryDirectory() as folder:
         paddle.jit.save(resnet18(p), f"{folder}/inference", [paddle.static.InputSpec(x.shape, "float32", "x")])
-        return on_predictor.predict(folder, x, onednn, checksum)
+        return on_predictor.predict(folder, x, variant, checksum)
 
 
 def parameter(array: np.ndarray) -> Tensor:
@@ -330,7 +330,7 @@ def eager_op_grad(p: Parameters, a: np.ndarray, b: np.ndarray) -> Case:
 
 def prepare(name: str, variant: str, workload: workloads.Workload) -> Case:
     if variant.startswith("inference"):
-        return resnet18_saved(workload.parameters, *workload.inputs, onednn=variant.endswith("onednn"))
+        return resnet18_saved(workload.parameters, *workload.inputs, variant)
     if variant.startswith("static"):
         paddle.enable_static()
     build = globals()[name + ("_own_cell" if variant.endswith("own_cell") else "")]

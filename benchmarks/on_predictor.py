@@ -9,17 +9,20 @@ from benchmarks import workloads
 from benchmarks.case import THREADS, Case, weighted_checksum
 
 
-def predict(folder: str, x: np.ndarray, onednn: bool, check: Callable[[np.ndarray], float]) -> Case:
+def predict(folder: str, x: np.ndarray, variant: str, check: Callable[[np.ndarray], float]) -> Case:
     """Set up as PaddleOCR sets it up for a CPU. A step includes copying the input in and the output out."""
     config = inference.Config(f"{folder}/inference.json", f"{folder}/inference.pdiparams")
     config.disable_gpu()
     config.disable_glog_info()
     config.set_cpu_math_library_num_threads(THREADS)
-    if onednn:
+    if "onednn" in variant:
         config.enable_mkldnn()
         config.set_mkldnn_cache_capacity(10)
     else:
         config.disable_mkldnn()
+    if variant.endswith("fused"):
+        # Paddle 3.3.1 cannot run an interpolation in oneDNN. This leaves oneDNN the fused ops, convolutions among them.
+        config.delete_pass("onednn_placement_pass")
     config.enable_new_ir()
     config.enable_new_executor()
     config.set_optimization_level(3)
@@ -36,4 +39,4 @@ def predict(folder: str, x: np.ndarray, onednn: bool, check: Callable[[np.ndarra
 
 
 def prepare(name: str, variant: str, workload: workloads.Workload) -> Case:
-    return predict(str(workload.settings["folder"]), *workload.inputs, variant.endswith("onednn"), weighted_checksum)
+    return predict(str(workload.settings["folder"]), *workload.inputs, variant, weighted_checksum)

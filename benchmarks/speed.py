@@ -30,6 +30,7 @@ TARGETS = {
 VARIED_TARGET = 0.9
 ENOUGH_OF_PEAK = 0.8
 """At the usual sizes, a step that sustains this share of the peak meets its target whatever the ratio."""
+FAILURE_LINES = 8
 EAGER_WORKLOADS = ("mlp_train", "lstm_train", "conv_train", "transformer_train")
 
 
@@ -67,11 +68,11 @@ def summarise(workload: str, finished: Race, target: float, vary: int | None = N
 
 
 def entry_table(workload: str, entries: list[Entry]) -> str:
-    lines = [f"{workload:<28}{'result':>12}{'peak MB':>9}"]
+    lines = [f"{workload:<34}{'result':>12}{'peak MB':>9}"]
     if any(entry.rounds_us for entry in entries):
         lines[0] += f"{'median us':>15}{'fastest round':>15}{'slowest round':>15}{'rounds':>8}"
     for entry in entries:
-        line = f"  {entry.contender.name:<26}{entry.start.result:12.7g}{entry.start.peak_mb:9.0f}"
+        line = f"  {entry.contender.name:<32}{entry.start.result:12.7g}{entry.start.peak_mb:9.0f}"
         if rounds := entry.rounds_us:
             line += f"{entry.median_us:15,.2f}{min(rounds):15,.2f}{max(rounds):15,.2f}{len(rounds):8}"
         lines.append(line)
@@ -82,7 +83,8 @@ def run_race(workload: str, field: list[Contender], rounds: int, sizing: Sizing,
     finished = race.race(workload, field, rounds, sizing, with_heats)
     print(entry_table(workload, finished.entries), end="\n\n", flush=True)
     for output in finished.failures.values():
-        print(f"{workload}: {output}", file=sys.stderr, flush=True)
+        summary, *lines = output.strip().splitlines()
+        print(f"{workload}: {summary}", *lines[-FAILURE_LINES:], "", sep="\n", file=sys.stderr, flush=True)
     return finished
 
 

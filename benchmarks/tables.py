@@ -11,6 +11,7 @@ PEER_NAMES = {
     "torch": "PyTorch",
     "jax": "JAX",
     "onnx": "ONNX Runtime",
+    "paddle.inference.onednn.fused": "Paddle Inference with oneDNN",
     "paddle.inference.onednn": "Paddle Inference with oneDNN",
     "paddle.inference": "Paddle Inference",
     "paddle.static.onednn": "Paddle with oneDNN",
