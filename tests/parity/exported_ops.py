@@ -1,7 +1,7 @@
 """Small static programs that between them hold the ops of Paddle's model zoos. Needs Paddle.
 
-Each group is a function of x [n, 4, h, w] and m [n, 6], which are standard normal, and of ids [n, 3] in [0, 4). It gives
-its outputs by name.
+Each group is a function of x [n, 4, h, w] and m [n, 6], which are standard normal, and of ids [n, 3] in [0, 4).
+It gives its outputs by name.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """python -m parity.exporter FOLDER NAME...: in Paddle's environment, saves models and what Paddle makes of them.
 
-FOLDER/NAME gets the model's files, unless NAME is the path of a model that exists, and `runs.pickle`: a list of the feeds
-and the labelled outputs at each of three sizes. A failure is written to `failure.txt` instead.
+NAME may also be the path of a published model. FOLDER/NAME gets `runs.pickle`: the model's folder, and a list of the
+feeds and the labelled outputs at each of three sizes. A failure is written to `failure.txt` instead.
 """
 
 import pickle
