@@ -26,8 +26,9 @@ const std::map<std::string_view, std::string_view> kOurNames = {
 
 const PaddleOp* paddle_op_for(const std::string& name) {
   if (name == "set_value") return saved::find_paddle_op("set_value_with_tensor");
-  if (name == "batch_norm" || name == "array_write_")
+  if (name == "batch_norm" || name == "array_write_") {
     return saved::find_paddle_op(name == "batch_norm" ? "batch_norm_" : name);
+  }
   return name.ends_with('_') ? nullptr : saved::find_paddle_op(name);
 }
 
@@ -65,8 +66,9 @@ class Exporter {
     for (const bool persistable : {true, false}) {
       for (std::size_t i = 0; i < needed.inputs.size(); ++i) {
         const Needed::Input& input = needed.inputs[i];
-        if (input.is_persistable == persistable && (is_used[i] || i < interface.inputs.size()))
+        if (input.is_persistable == persistable && (is_used[i] || i < interface.inputs.size())) {
           declare(input, arguments[i]);
+        }
       }
     }
     walk(block);
@@ -254,8 +256,9 @@ class Exporter {
     const Call call(op);
     if (op.has(kBindsSizes)) {
       const Shape& parts = call.sizes("symbols");
-      for (std::int64_t i = 0; 2 * i < std::ssize(parts); ++i)
+      for (std::int64_t i = 0; 2 * i < std::ssize(parts); ++i) {
         graph_.note_parts(id(call[0]), i, parts[2 * i], parts[2 * i + 1]);
+      }
     } else if (op.name() == "prim.fail") {
       const ValueId never = graph_.number(false, DType::kBool, {1});
       graph_.add("pd_op.assert", {never, graph_.combine({never})}, {{"summarize", {Tag::kInt64, std::int64_t{1}}}}, {});
@@ -290,8 +293,9 @@ class Exporter {
     SavedAttributes attributes = {{"values", {Tag::kArray, std::move(values)}}};
     for (const PaddleOp::Parameter& parameter : saved::find_paddle_op("assign_value")->parameters) {
       const Attribute given = call.def->find(parameter.name) < 0 ? Attribute() : call.attribute(parameter.name);
-      if (parameter.kind != Kind::kScalars)
+      if (parameter.kind != Kind::kScalars) {
         attributes[parameter.name] = saved_attribute(given, parameter.kind).value_or(saved::Attribute());
+      }
     }
     define(result, graph_.add_one("assign_value", {}, std::move(attributes), saved_type(result.type())), result.type());
   }
@@ -302,8 +306,9 @@ class Exporter {
     if (const auto* range = std::get_if<OperandRange>(&given)) {
       const auto first = op.operands().begin() + range->first;
       const Ids tensors = ids(Values(first, first + range->count));
-      if (parameter.kind == Kind::kTensors)
+      if (parameter.kind == Kind::kTensors) {
         return tensors.empty() ? std::nullopt : std::optional(graph_.combine(tensors));
+      }
       // Paddle sends no gradient to an attribute.
       const bool fits =
           tensors.size() == 1 && (parameter.kind == Kind::kTensor || graph_.definition(tensors[0]).stop_gradient);
@@ -391,12 +396,11 @@ class Exporter {
       }
     }
     for (std::size_t i = 1; i < flat.size(); ++i) {
-      if (i >= plain_count || results[i].uses().empty())
+      if (i >= plain_count || results[i].uses().empty()) {
         graph_.definition(flat[i]).stop_gradient |= !theirs.results[0].is_vector;
+      }
     }
     if (op.result().type().is_array()) {
-      // Paddle declares an array with the shape of what is written to it later.
-      graph_.definition(id(op.result())).type = saved_type(op.result().type());
       graph_.definition(id(op.result())).stop_gradient &= graph_.definition(flat[0]).stop_gradient;
     }
     return true;

@@ -71,8 +71,9 @@ Value elementwise(const Elementwise& names, const Call& op, const Type& type) {
   const DType dtype = a.dtype();
   std::string_view name = dtype == DType::kBool && !names.on_bools.empty() ? names.on_bools : names.usual;
   if (name == "divide" && !is_inexact(dtype)) name = "trunc_divide";
-  if (!is_integer(dtype) || dtype >= DType::kInt32 || name.starts_with("bitwise"))
+  if (!is_integer(dtype) || dtype >= DType::kInt32 || name.starts_with("bitwise")) {
     return emit_final(name, {a, b}, type);
+  }
   const Type wide{type.dtype == dtype ? DType::kInt32 : type.dtype, type.shape};
   return cast(emit_final(name, {cast(a, DType::kInt32), cast(b, DType::kInt32)}, wide), type.dtype);
 }
@@ -234,8 +235,9 @@ Value folded(const Call& op, const Type& type) {
 
 Value strided(const Call& op, const Type& type) {
   Value position = broadcast_to(size_value(op.sizes("offset")[0]), type.shape);
-  for (int axis = 0; axis < type.rank(); ++axis)
+  for (int axis = 0; axis < type.rank(); ++axis) {
     position = position + iota(type.shape, axis) * size_value(op.sizes("strides")[axis]);
+  }
   return reshape(selected(op[0], flattened(position), 0), type.shape);
 }
 
@@ -292,8 +294,9 @@ Value contracted(const Call& op, const Type& type) {
     return found == labels[side].end() ? -1 : found - labels[side].begin();
   };
   Ints batch, rows, columns, summed;
-  for (const std::int64_t label : labels[0])
+  for (const std::int64_t label : labels[0]) {
     (label >= type.rank() ? summed : axis_of(1, label) < 0 ? rows : batch).push_back(label);
+  }
   for (const std::int64_t label : labels[1]) {
     if (axis_of(0, label) < 0) columns.push_back(label);
   }

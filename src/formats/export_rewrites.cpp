@@ -244,8 +244,9 @@ Values part_of_real(const Site& op) {
 
 Values transducer(const Site& op) {
   Call call = op;
-  for (const char* name : {"label", "input_lengths", "label_lengths"})
+  for (const char* name : {"label", "input_lengths", "label_lengths"}) {
     call.set(name, {cast(op.tensor(name), DType::kInt32)});
+  }
   return op.as(call);
 }
 
@@ -272,8 +273,9 @@ Values literal(const Site& op) {
   const DType held = is_half(dtype) ? DType::kFloat32 : is_integer(dtype) ? std::max(dtype, DType::kInt32) : dtype;
   const auto count = static_cast<std::size_t>(op.type.numel().constant());
   std::string wide(count * size_of(held), '\0');
-  for (std::size_t i = 0; i < count; ++i)
+  for (std::size_t i = 0; i < count; ++i) {
     Scalar::load(dtype, &bytes[i * size_of(dtype)]).store(held, &wide[i * size_of(held)]);
+  }
   const Bytes values{std::make_shared<const std::string>(std::move(wide))};
   return {cast(emit_final("assign_value", {values, op.type.shape, held}, {held, op.type.shape}), dtype)};
 }
@@ -344,8 +346,9 @@ Values rewritten(const Operation& operation) {
   const Site op(operation);
   if (name.starts_with("prim.")) return rewritten_primitive(op, op.type);
   if (lists(kUnlike, name) || (lists(kOfOneDType, name) && !have_one_dtype(op.operands))) return op.decomposed();
-  if (lists(kArithmetic, name) && (op[0].dtype() < DType::kInt32 || op[0].dtype() != op.type.dtype))
+  if (lists(kArithmetic, name) && (op[0].dtype() < DType::kInt32 || op[0].dtype() != op.type.dtype)) {
     return op.decomposed();
+  }
   if ((lists(kNotOnBools, name) && op.type.dtype < DType::kInt32) ||
       (lists(kOnlyOnFloats, name) && !is_inexact(op.type.dtype))) {
     return op.decomposed();

@@ -78,7 +78,9 @@ void sweep(saved::Block& block, std::set<ValueId>& used, const std::map<ValueId,
 }  // namespace
 
 saved::Type saved_type(const Type& type) {
-  saved::Type written{type.is_array() ? saved::Type::Kind::kTensorArray : saved::Type::Kind::kTensor, type.dtype};
+  // Paddle wants an array to have one type throughout, though each write may tell more of its elements.
+  if (type.is_array()) return {saved::Type::Kind::kTensorArray, type.dtype, {-1}};
+  saved::Type written{saved::Type::Kind::kTensor, type.dtype};
   for (const Size& size : type.shape) written.dims.push_back(size.is_constant() ? size.constant() : -1);
   return written;
 }
@@ -104,8 +106,9 @@ std::optional<saved::Attribute> saved_attribute(const Attribute& literal, Kind k
     numbers.push_back(size.constant());
   }
   if (kind == Kind::kSizes) return saved::Attribute{Tag::kIntArray, numbers};
-  if (kind == Kind::kInts || kind == Kind::kLongs)
+  if (kind == Kind::kInts || kind == Kind::kLongs) {
     return integers(numbers, kind == Kind::kInts ? Tag::kInt32 : Tag::kInt64);
+  }
   return numbers.size() == 1 ? number_attribute(numbers[0], kind, is_wide) : std::nullopt;
 }
 

@@ -72,7 +72,7 @@ class GraphWriter {
   ValueId computed(const Size& size);
 
   std::vector<saved::Block> open_{1};
-  /// Marks and types may be revised until the end, so the ops' own copies are filled in last.
+  /// Marks may be revised until the end, so the ops' own copies are filled in last.
   std::map<ValueId, saved::Definition> definitions_;
   std::vector<Source> sources_;
   ValueId last_result_ = 0, last_argument_ = 0;

@@ -53,7 +53,7 @@ def deserialize_program(data: bytes) -> Program:
     """From the contents of any program's file."""
     require_static_mode("deserialize_program")
     _require_bytes(data, "data")
-    return files_package().programs.from_bytes(data, "the program in memory")  # type: ignore[no-any-return]
+    return files_package().programs.from_bytes(data, "the program in memory")
 
 
 def deserialize_persistables(program: Program, data: bytes, executor: Executor) -> Program:

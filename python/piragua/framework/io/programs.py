@@ -109,7 +109,7 @@ def _checked_content(data: bytes) -> dict[str, Any]:
     if content["version"] > VERSION:
         raise Unreadable(f"its format version is {content['version']}, and this release reads up to {VERSION}")
     for member, kind in _MEMBERS.items():
-        if member not in content or not isinstance(content[member], kind):  # type: ignore[arg-type]
+        if member not in content or not isinstance(content[member], kind):
             raise Unreadable(f"its program lacks {member!r}, or has something else under that name")
     if content.get("checksum") != _checksum(content):
         raise Unreadable("its program does not match its checksum, so it was changed after it was saved")
