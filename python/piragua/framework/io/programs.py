@@ -88,7 +88,7 @@ def to_bytes(program: Program) -> bytes:
     start = b"{"
     if outputs := _core.final_values(program):
         inputs = [operation.results()[0] for operation in program.operations() if is_input(operation)]
-        with contextlib.suppress(NotImplementedError):
+        with contextlib.suppress(NotImplementedError, ValueError):
             theirs, _ = _core.write_paddles_program(program, [each for each in inputs if not each.persistable], outputs)
             start = theirs.rstrip().removesuffix(b"}") + b",\n"
     data = start + f'"{_OURS}": {json.dumps(_content(program), indent=0, default=float)}}}\n'.encode()
