@@ -85,7 +85,9 @@ def environment_of(contender: Contender, cache: str | None = None) -> dict[str, 
     }
     if cache:
         variables |= {"PIRAGUA_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache}
-    if not contender.is_ours:
+    if contender.is_ours:
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, as the peers do
+    else:
         variables.pop("PYTHONPATH", None)
     if contender.variant == "static.onednn":
         variables["FLAGS_use_onednn"] = "1"  # it has no effect in eager mode
