@@ -105,7 +105,9 @@ def save_and_run_group(group, prefix, random):
                 loaded, _, fetches = paddle.static.load_inference_model(prefix, executor)
                 ids = random.integers(0, 4, (n, 3))
                 feeds = {"x": normal((n, 4, h, w), "float32"), "m": normal((n, 6), "float32"), "ids": ids}
-                runs.append((feeds, dict(zip(outputs, executor.run(loaded, feeds, fetches), strict=True))))
+                # Paddle itself refuses to convert what has LoD offsets.
+                results = map(np.array, executor.run(loaded, feeds, fetches, return_numpy=False))
+                runs.append((feeds, dict(zip(outputs, results, strict=True))))
         return runs
     finally:
         paddle.disable_static()
@@ -124,10 +126,11 @@ def save_vision_model(name, prefix, random):
     # These two heads alone would take hundreds of megabytes.
     layer = getattr(paddle.vision.models, name)(num_classes=0 if name in ("alexnet", "vgg11") else 10)
     side = FIXED_IMAGES.get(name)
-    # Without real statistics, what a deep net gives would hardly depend on the image.
+    # Without real statistics, what a deep net gives would hardly depend on the image. A share of the initial variance
+    # keeps a quiet channel from magnifying rounding errors, but would drown the small signals of the MobileNets.
     for norm in layer.sublayers():
         if hasattr(norm, "_momentum"):
-            norm._momentum = 0.1
+            norm._momentum = 0.0 if name.startswith("mobilenet") else 0.1
     with paddle.no_grad():
         layer(paddle.to_tensor(images([(4, side or 64, side or 64)], random)[0][0]))
     layer.eval()
