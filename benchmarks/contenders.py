@@ -25,6 +25,8 @@ class Contender(NamedTuple):
         return self.framework == "piragua"
 
     def runs(self, workload: str) -> bool:
+        if self.variant == "inference.onednn.fused":
+            return workload == "ocr_det"
         if self.variant.startswith("inference"):
             return workload in workloads.SAVED_MODELS or (workload == "resnet18_infer" and self.framework == "paddle")
         if workload in workloads.SAVED_MODELS:
@@ -47,7 +49,7 @@ class Contender(NamedTuple):
 # The slowest to start come first, so that the others start beside them.
 VARIANTS = {
     "torch": ["compile", "eager"],
-    "paddle": ["static", "static.onednn", "eager", "inference", "inference.onednn"],
+    "paddle": ["static", "static.onednn", "eager", "inference", "inference.onednn", "inference.onednn.fused"],
     "jax": ["jit", "jit.sync", "jit.forward", "eager"],
     "onnx": ["inference"],
     "piragua": ["static", "to_static", "eager", "inference", "static.own_cell"],
@@ -83,7 +85,9 @@ def environment_of(contender: Contender, cache: str | None = None) -> dict[str, 
     }
     if cache:
         variables |= {"PIRAGUA_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache}
-    if not contender.is_ours:
+    if contender.is_ours:
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, as the peers do
+    else:
         variables.pop("PYTHONPATH", None)
     if contender.variant == "static.onednn":
         variables["FLAGS_use_onednn"] = "1"  # it has no effect in eager mode

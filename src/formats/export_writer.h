@@ -39,6 +39,7 @@ class GraphWriter {
   void open(saved::Block block = {});
   ValueId add_argument(const Type& type);
   saved::Block close();
+  bool is_in_region() const { return open_.size() > 1; }
   bool is_made_in_open_block(ValueId value) const;
 
   saved::Definition& definition(ValueId value) { return definitions_.at(value); }
@@ -71,7 +72,7 @@ class GraphWriter {
   ValueId computed(const Size& size);
 
   std::vector<saved::Block> open_{1};
-  /// Marks and types may be revised until the end, so the ops' own copies are filled in last.
+  /// Marks may be revised until the end, so the ops' own copies are filled in last.
   std::map<ValueId, saved::Definition> definitions_;
   std::vector<Source> sources_;
   ValueId last_result_ = 0, last_argument_ = 0;

@@ -88,7 +88,7 @@ def to_bytes(program: Program) -> bytes:
     start = b"{"
     if outputs := _core.final_values(program):
         inputs = [operation.results()[0] for operation in program.operations() if is_input(operation)]
-        with contextlib.suppress(NotImplementedError):
+        with contextlib.suppress(NotImplementedError, ValueError):
             theirs, _ = _core.write_paddles_program(program, [each for each in inputs if not each.persistable], outputs)
             start = theirs.rstrip().removesuffix(b"}") + b",\n"
     data = start + f'"{_OURS}": {json.dumps(_content(program), indent=0, default=float)}}}\n'.encode()
@@ -109,7 +109,7 @@ def _checked_content(data: bytes) -> dict[str, Any]:
     if content["version"] > VERSION:
         raise Unreadable(f"its format version is {content['version']}, and this release reads up to {VERSION}")
     for member, kind in _MEMBERS.items():
-        if member not in content or not isinstance(content[member], kind):  # type: ignore[arg-type]
+        if member not in content or not isinstance(content[member], kind):
             raise Unreadable(f"its program lacks {member!r}, or has something else under that name")
     if content.get("checksum") != _checksum(content):
         raise Unreadable("its program does not match its checksum, so it was changed after it was saved")
