@@ -170,8 +170,8 @@ class Convolution {
       const Size count = input_.dim(0) * ceil_div(slides[0].count, side) * ceil_div(slides[1].count, side);
       return !count.is_constant() || count.constant() >= fewest;
     };
-    if (is_less(inputs * outputs, kMostForLargeTiles) && has_tiles(4, kFewestTiles)) return 4;
-    return has_tiles(2, kFewestTiles) ? 2 : 0;
+    if (is_less(inputs * outputs, getenv("W4") ? 300*256 : kMostForLargeTiles) && has_tiles(4, getenv("W4") ? 16 : kFewestTiles)) return 4;
+    return has_tiles(2, getenv("W2") ? 16 : kFewestTiles) ? 2 : 0;
   }
 
   /// `product`, for patches that slide over an image and a filter.

@@ -56,6 +56,8 @@ class Planner {
         plan_.after.insert(op);
       }
     }
+    // A check may be what makes the operations after it safe.
+    if (std::ranges::any_of(plan_.after, [](const Operation* op) { return op->has(kEffect); })) return std::nullopt;
     if (4 * banded < 3 * products || (!has_loops_ && banded < kFewestProducts)) return std::nullopt;
     if (!has_plain_borders(program) || !choose_rows(program)) return std::nullopt;
     return std::move(plan_);

@@ -14,6 +14,7 @@ namespace {
 /// Limits on one kernel, which keep its registers and its compile time in check.
 constexpr std::size_t kMostRoots = 32, kMostNodes = 600;
 constexpr int kSiblingsTried = 4;
+constexpr std::int64_t kMostEarlyElements = 4096;
 
 int result_rank(const Root& root) {
   return root.kind == Root::Kind::kUpdate ? static_cast<int>(root.extents.size()) : root.value.rank();
@@ -192,6 +193,8 @@ struct Fuser::Group {
   /// One for each member, in the group's space.
   std::vector<Trace> traces;
   Step step;
+  /// For a small kernel that needs nothing from the steps since the last barrier: that barrier, after which it runs.
+  std::optional<int> runs_after;
 };
 
 Ints memory_order(const Root& root, const StoredValues& stored) {
@@ -235,7 +238,7 @@ Fuser::~Fuser() = default;
 
 bool Fuser::try_join(int index, const Root& root, const Trace& own, bool reads_members) {
   Group& group = *groups_[index];
-  if (!group.space || group.members[0].root.kind == Root::Kind::kUpdate || group.members.size() >= kMostRoots) {
+  if (!group.space || group.runs_after || group.members[0].root.kind == Root::Kind::kUpdate || group.members.size() >= kMostRoots) {
     return false;
   }
   std::size_t nodes = own.node_count;
@@ -304,14 +307,19 @@ void Fuser::add(Root root) {
   Trace own(stored_, root, index_in(space, {root}));
   int producer = -1;
   for (const Node& load : own.loads) {
-    if (const auto writer = writers_.find(load.slot); writer != writers_.end()) {
+    if (const auto writer = writers_.find(load.slot); writer != writers_.end() && !groups_[writer->second]->runs_after) {
       producer = std::max(producer, writer->second);
     }
   }
 
   const int count = static_cast<int>(groups_.size());
   int home = count;
-  if (fuses_ && (root.kind == Root::Kind::kPointwise || root.kind == Root::Kind::kReduction)) {
+  // A factor for each channel, say, must not come between a product and the epilogue that reads it.
+  const Size numel = root.value.numel();
+  const bool is_early = fuses_ && root.kind == Root::Kind::kPointwise && producer <= barrier_ && !is_read_[root.place.slot] &&
+                        has_products_ && numel.is_constant() && !numel.is(1) && numel.constant() <= kMostEarlyElements;
+  has_products_ |= root.kind == Root::Kind::kContraction;
+  if (fuses_ && !is_early && (root.kind == Root::Kind::kPointwise || root.kind == Root::Kind::kReduction)) {
     if (producer > barrier_ && try_join(producer, root, own, true)) home = producer;
     for (int sibling = count - 1; home == count && sibling > std::max({producer, barrier_, count - 1 - kSiblingsTried});
          --sibling) {
@@ -326,6 +334,7 @@ void Fuser::add(Root root) {
   if (home < count) return;
   const int stage = space.reduces() ? 1 : 0;
   groups_.push_back(std::make_unique<Group>(Group{space, {{std::move(root), false, stage}}, {std::move(own)}}));
+  if (is_early) groups_.back()->runs_after = barrier_;
 }
 
 void Fuser::add(Step step, bool is_barrier) {
@@ -338,7 +347,13 @@ void Fuser::add(Step step, bool is_barrier) {
 
 std::vector<Step> Fuser::finish(std::vector<Fault>& faults) {
   std::vector<Step> steps;
-  for (const auto& group : groups_) {
+  Ints order = all_axes(static_cast<int>(groups_.size()));
+  std::ranges::stable_sort(order, {}, [&](std::int64_t index) {
+    const std::optional<int>& barrier = groups_[index]->runs_after;
+    return barrier ? 2 * std::int64_t{*barrier} + 1 : 2 * index;
+  });
+  for (const std::int64_t index : order) {
+    const std::unique_ptr<Group>& group = groups_[index];
     if (!group->space) {
       steps.push_back(std::move(group->step));
       continue;

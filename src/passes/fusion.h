@@ -58,6 +58,7 @@ class Fuser {
   /// The last step of this block that writes each slot.
   std::unordered_map<int, int> writers_;
   int barrier_ = -1;
+  bool has_products_ = false;
 };
 
 }  // namespace piragua

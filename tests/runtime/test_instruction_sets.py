@@ -29,6 +29,21 @@ def test_results_are_right_with_fewer_instructions(child, tmp_path, isa):
     np.testing.assert_array_equal(halves, a.astype("float16"))
 
 
+@pytest.mark.parametrize("isa", ["sse2", "avx2"])
+def test_winograd_and_depthwise_convolutions_are_right_with_fewer_instructions(child, isa):
+    code = """
+        def convolved(dtype):
+            shapes = [(2, 19, 9, 11), (21, 19, 3, 3), (21, 1, 5, 5)]
+            images, dense, depthwise = (paddle.to_tensor(workloads.normal(*shape), dtype) for shape in shapes)
+            conv2d = paddle.nn.functional.conv2d
+            return conv2d(conv2d(images, dense, padding=1), depthwise, padding=2, groups=21)
+
+        exact = convolved("float64")
+        report(float((convolved("float32") - exact).abs().max() / exact.abs().max()))
+    """
+    assert child(code, PIRAGUA_MAX_ISA=isa) < 1e-5
+
+
 def test_an_unknown_instruction_set_is_named(child):
     code = """
         try:

@@ -12,6 +12,7 @@ int tune(const char* name, int usual) { return std::getenv(name) ? std::atoi(std
 
 /// A deeper sum is taken in blocks. The tiles that share a block wait for the next one in scratch memory.
 constexpr std::int64_t kMostSteps = 1024, kFewestSteps = 128;
+constexpr std::int64_t kFewRows = 2048;
 /// A long sum with a small result is split between tasks, whose parts together may have this many elements.
 constexpr std::int64_t kMostPartials = 1 << 16, kMostSplits = 16;
 
@@ -134,7 +135,7 @@ class MatrixSchedule final : public Schedule {
 
     // Threads that divide the rows must each fetch all of `b`, so they divide the columns unless the rows are many.
     const Size fitting = derived_.add(max(floor_div(cached_elements_ * tune("T_FIT", 3) / 8, depth_->block_steps * width_), 1));
-    const Size has_few_rows = indicator_at_most(row_count_ * product(batch_), tune("T_ROWS", 2048));
+    const Size has_few_rows = indicator_at_most(row_count_ * product(batch_), is_transposed_ ? product_.columns : kFewRows);
     const Size sharers = derived_.add(max(has_few_rows * floor_div(derived_.threads(), product(batch_) * splits_), 1));
     if (!panels_.is(1)) {
       group_ = derived_.add(even_part(derived_.add(ceil_div(panels_, sharers)), fitting));
@@ -366,7 +367,7 @@ class MatrixSchedule final : public Schedule {
       if (is_deep && tune("T_PB", 1)) ir.prefetch(fetched_row, 2);
       if (is_transposed_ && tune("T_PT", 1)) {
         ir.prefetch(at(w, rows[0], ir.add(offset, ir.integer(2 * line))), 2);
-        if (tune("T_PT", 1) > 1) ir.prefetch(at(w, rows.back(), ir.add(offset, w.size(step_stride_ * 8))), 1);
+        if (tune("T_PT", 2) > 1) ir.prefetch(at(w, rows.back(), ir.add(offset, w.size(step_stride_ * 8))), 1);
       } else if (has_dense_rows && leads && tune("T_PA", 1)) {
         ir.prefetch(at(w, rows[0], ir.multiply(ir.add(position, w.size(length)), ir.integer(tile_rows_))), 2);
       }
