@@ -103,6 +103,20 @@ Results full_batch_size_like(Site& site) {
   return append("full", {sizes, site.number("value"), site.dtype("dtype")});
 }
 
+/// -1 columns are as many as the rows.
+Results eye(Site& site) {
+  Call call = site.bind_all("eye");
+  const Shape* columns = std::get_if<Shape>(&call.attribute("num_columns"));
+  if (columns && *columns == Shape{-1}) {
+    if (const Shape* rows = std::get_if<Shape>(&call.attribute("num_rows"))) {
+      call.set_literal("num_columns", Shape(*rows));
+    } else {
+      call.set("num_columns", call.tensors("num_rows"));
+    }
+  }
+  return append(std::move(call));
+}
+
 // Arithmetic.
 
 Results copy(Site& site) {
@@ -341,6 +355,7 @@ constexpr auto kRules = std::to_array<std::pair<std::string_view, Rule>>({
     {"empty", [](Site& site) { return filled_with(site, 0); }},
     {"empty_like", [](Site& site) { return filled_like(site, 0); }},
     {"expand_as", expand_as},
+    {"eye", eye},
     {"full", full},
     {"full_",
      [](Site& site) {

@@ -212,3 +212,12 @@ def test_feeds_and_named_values_stand_in_for_data_and_fetches(saved):
     predictor = inference.create_predictor(inference.Config(saved.save()))
     assert (predictor.get_input_names(), predictor.get_output_names()) == (["a", "b"], ["difference"])
     np.testing.assert_array_equal(predictor.run([paddle.to_tensor(3 * X), paddle.to_tensor(X)])[0], 2 * X)
+
+
+def test_an_identity_without_a_column_count_is_square(saved):
+    def identity(rows):
+        return saved.add("eye", rows, saved.index(-1), gives=[tensor(-1, -1)], dtype="float32")
+
+    fixed, counted = saved.load(identity(saved.index(2)), identity(saved.add("numel", saved.x, gives=[INDEX])))()
+    np.testing.assert_array_equal(fixed, np.eye(2))
+    np.testing.assert_array_equal(counted, np.eye(6))
