@@ -49,6 +49,12 @@ Type widened(Type type, const Type& other) {
   return type.without_contents();
 }
 
+/// Only a backward loop needs one, for the values of each forward step.
+bool uses_stack(const Operation& op) {
+  const auto is_stack = [](Value value) { return value.type().stack_depth > 0; };
+  return std::ranges::any_of(op.operands(), is_stack) || std::ranges::any_of(op.results(), is_stack);
+}
+
 class Exporter {
  public:
   saved::Graph run(Needed needed, const saved::Interface& interface) {
@@ -246,7 +252,7 @@ class Exporter {
     const auto decompose = rules_of(op).decompose;
     if (!is_final(op) && decompose && expand(op, [&] { return decompose(Call(op)); })) return;
     const OpInfo* named = users_op_ ? &users_op_->info() : op.origin;
-    missing_.insert(named ? named->name : op.name());
+    missing_.insert(uses_stack(op) ? "the gradient of a loop" : named ? named->name : op.name());
     for (const Value result : op.results()) {
       define(result, graph_.add_one(op.name(), {}, {}, saved_type(result.type())), result.type());
     }

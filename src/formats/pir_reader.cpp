@@ -205,6 +205,9 @@ Block read_region(Json region) {
 Graph read_pir_json(std::string_view text) {
   const JsonDocument document(text);
   const Json root = document.root();
+  require(!root.is_object() || root.find("base_code") || !root.find("piragua_program"),
+          "this is a whole program from static.save, which `paddle.load` reads; "
+          "write a model for inference with save_inference_model, under another prefix");
   require(root.is_object() && root.find("base_code") && root["base_code"]["magic"].string() == "pir",
           "this is JSON, but not a Paddle program");
   const Json header = root["base_code"];

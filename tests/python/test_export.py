@@ -91,3 +91,19 @@ def test_a_random_op_made_of_parts_keeps_its_distribution(static_mode):
     assert np.abs(kept).max() <= 1
     assert abs(kept.mean()) < 0.05
     assert kept.std() == pytest.approx(0.54, abs=0.03)
+
+
+def test_the_gradient_of_a_loop_is_named_as_the_obstacle(static_mode):
+    x = static.data("x", [-1, 3])
+    x.stop_gradient = False
+    _, y = static.nn.while_loop(lambda i, _: i < 3, lambda i, y: [i + 1, y * y], [paddle.zeros([], "int64"), x])
+    with pytest.raises(NotImplementedError, match=r"because of these: the gradient of a loop\n"):
+        exported([x], static.gradients([y.sum()], [x]))
+
+
+def test_a_training_program_is_not_taken_for_an_inference_model(static_mode, tmp_path):
+    paddle.optimizer.SGD().minimize(static.nn.fc(static.data("x", [-1, 3]), 1).sum())
+    static.Executor().run(static.default_startup_program())
+    static.save(static.default_main_program(), str(tmp_path / "model"))
+    with pytest.raises(ValueError, match=r"model\.json: this is a whole program from static\.save"):
+        static.load_inference_model(tmp_path / "model", static.Executor())
