@@ -167,3 +167,13 @@ def test_the_pir_spelling_of_create_parameter(run):
     parameter = paddle.pir.core.create_parameter("float32", [2], "sevens", initializer=sevens)
     assert (parameter.name, parameter.stop_gradient) == ("sevens", False)
     assert run(parameter)[0].tolist() == [7, 7]
+
+
+def test_accuracy_is_measured_on_a_static_place(static_mode, monkeypatch):
+    monkeypatch.delenv("CPU_NUM", raising=False)
+    (place,) = paddle.static.cpu_places()
+    share = paddle.static.accuracy(paddle.static.data("x", [-1, 2]), paddle.static.data("label", [-1, 1], "int64"))
+    feed = {"x": np.float32([[1, 0], [0, 1], [1, 0], [1, 0]]), "label": np.zeros((4, 1), "int64")}
+    assert paddle.static.Executor(place).run(feed=feed, fetch_list=[share])[0] == 0.75
+    monkeypatch.setenv("CPU_NUM", "3")
+    assert (len(paddle.static.cpu_places()), len(paddle.static.cpu_places(2))) == (3, 2)

@@ -6,6 +6,7 @@ from piragua._missing import missing_name_hook
 from piragua.autograd.ir_backward import append_backward, gradients
 from piragua.device import device_guard
 from piragua.framework.mode import default_main_program, default_startup_program, name_scope, program_guard
+from piragua.metric.metrics import accuracy
 from piragua.static import nn
 from piragua.static.executor import Executor
 from piragua.static.inference_models import load_inference_model, normalize_program, save_inference_model
@@ -14,6 +15,7 @@ from piragua.static.inputs import create_global_var, data
 from piragua.static.io import load, load_program_state, save, set_program_state
 from piragua.static.moving_average import ExponentialMovingAverage
 from piragua.static.parameters import create_parameter
+from piragua.static.places import cpu_places
 from piragua.static.scope import global_scope, scope_guard
 from piragua.static.serializing import (
     deserialize_persistables,
@@ -32,7 +34,9 @@ __all__ = [
     "Program",
     "Scope",
     "Variable",
+    "accuracy",
     "append_backward",
+    "cpu_places",
     "create_global_var",
     "create_parameter",
     "data",
