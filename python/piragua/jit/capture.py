@@ -31,12 +31,16 @@ class Obstacle:
 
 @dataclasses.dataclass
 class ConcreteProgram:
-    """A traced program. `parameters` pairs each eager tensor that it reads, arguments apart, with its Value."""
+    """A traced program. `parameters` pairs each eager tensor that it reads, arguments apart, with its Value.
+
+    `outputs` are those that are `returned`, and then what the function prints or leaves in attributes.
+    """
 
     main_program: Program
     inputs: list[Value]
     outputs: list[Value]
     parameters: list[tuple[Tensor, Value]]
+    returned: list[Value]
 
 
 class Capture:
@@ -78,6 +82,7 @@ class Capture:
         arguments.require_unchanged()
         outputs = Outputs(trace)
         self._build = outputs.builder_for(returned)
+        returned_values = list(outputs.values)
         effects = list(trace.deferred)
         for place in trace.written.values():
             # A variable is guarded, so one that holds what it did need not be set.
@@ -92,6 +97,7 @@ class Capture:
             [slot.value for slot in used if slot.is_argument],
             outputs.values,
             [(slot.tensor, slot.value) for slot in used if not slot.is_argument],
+            returned_values,
         )
 
     def _compile(self, trace: Trace) -> None:

@@ -161,12 +161,12 @@ def _declare_input(spec: InputSpec) -> Any:
 def _model_of(export: _Export, weights: _Weights, configs: dict[str, Any]) -> SavedModel:
     call = _call_of(export)
     traced = _trace(export, call)
-    if not traced.outputs:
+    if not traced.returned:
         raise ValueError("jit.save: the function returns no tensor")
     with raw_ops_into(program := Program()):
         inputs = [_declare_input(spec) for spec in _tensor_specs(call)]
         pairs = [*zip(traced.inputs, inputs, strict=True), *((old, weights.declare(x)) for x, old in traced.parameters)]
-        outputs = _core.splice(program, traced.main_program, pairs, traced.outputs)
+        outputs = _core.splice(program, traced.main_program, pairs, traced.returned)
     outputs = _chosen_outputs(outputs, configs.get("output_spec"))
     if export.kept_inputs is not None:
         if unknown := set(export.kept_inputs) - {value.name for value in inputs}:

@@ -106,6 +106,10 @@ def _method(name: str) -> Callable[..., Any]:
     return call_saved
 
 
+def _are_identical(one: Tensor, other: Tensor) -> bool:
+    return (one.dtype, one.shape) == (other.dtype, other.shape) and one.numpy().tobytes() == other.numpy().tobytes()
+
+
 class TranslatedLayer(Layer):
     """What `jit.load` returns. Each saved tensor is a parameter, and each saved function a method.
 
@@ -115,15 +119,19 @@ class TranslatedLayer(Layer):
     def __init__(self, models: dict[str, SavedModel]) -> None:
         super().__init__()
         self._saved_functions: dict[str, _SavedFunction] = {}
-        self._parameter_keys: dict[str, str] = {}
+        self._parameter_keys: dict[tuple[str, str], str] = {}
+        first_keys: dict[str, str] = {}
         for method, model in models.items():
             program, inputs, outputs, weights = model.to_program()
             function = self._saved_functions[method] = _SavedFunction(program, inputs, outputs)
             for value in sorted(function.weights, key=lambda value: value.name):
-                if value.name not in self._parameter_keys:
-                    key = self._parameter_keys[value.name] = f"param_{len(self._parameter_keys)}"
-                    name = unique_name.generate(value.name)
-                    self.add_parameter(key, Parameter(weights[value.name], not value.stop_gradient, name=name))
+                key, contents = first_keys.get(value.name), weights[value.name]
+                # Files that were saved at different times have other weights under the same names.
+                if key is None or not _are_identical(getattr(self, key), contents):
+                    key, name = f"param_{len(self._parameters)}", unique_name.generate(value.name)
+                    self.add_parameter(key, Parameter(contents, not value.stop_gradient, name=name))
+                first_keys.setdefault(value.name, key)
+                self._parameter_keys[method, value.name] = key
             if method != "forward":
                 setattr(self, method, MethodType(_method(method), self))
         self.eval()
@@ -136,7 +144,8 @@ class TranslatedLayer(Layer):
     def _call_saved(self, method: str, inputs: tuple[Any, ...]) -> Any:
         require_dynamic_mode("a loaded layer")
         function = self._saved(method)
-        operands = function.checked(inputs) + [getattr(self, self._parameter_keys[w.name]) for w in function.weights]
+        weights = [getattr(self, self._parameter_keys[method, each.name]) for each in function.weights]
+        operands = function.checked(inputs) + weights
         results = function.run(operands) if (trace := current_trace()) is None else function.trace(trace, operands)
         return results[0] if len(results) == 1 else results
 
@@ -154,14 +163,26 @@ class TranslatedLayer(Layer):
         return _specs(self._saved(method_name).outputs)
 
 
+def _is_saved_function(prefix: str) -> bool:
+    """A folder also holds such files as model.config.json. Weights beside a file tell that it is a damaged program."""
+    if os.path.exists(f"{prefix}.pdiparams"):
+        return True
+    if not os.path.isfile(f"{prefix}.json"):
+        return False
+    with open(f"{prefix}.json", "rb") as file:
+        head = file.read(256).replace(b"\0", b"")
+    return b'"base_code"' in head or b'"regions"' in head
+
+
 def _other_methods(prefix: str) -> dict[str, str]:
-    """The prefixes of the files named PREFIX.METHOD.json."""
+    """The prefixes of the programs named PREFIX.METHOD.json."""
     folder, stem = os.path.split(prefix)
-    files = sorted(os.listdir(folder or os.curdir)) if os.path.isdir(folder or os.curdir) else []
+    files = sorted(os.listdir(folder or os.curdir)) if stem and os.path.isdir(folder or os.curdir) else []
     names = (
         file[len(stem) + 1 : -len(".json")] for file in files if file.startswith(f"{stem}.") and file.endswith(".json")
     )
-    return {name: f"{prefix}.{name}" for name in names if name.isidentifier() and not hasattr(TranslatedLayer, name)}
+    free = (name for name in names if name.isidentifier() and not hasattr(TranslatedLayer, name))
+    return {name: f"{prefix}.{name}" for name in free if _is_saved_function(f"{prefix}.{name}")}
 
 
 def load(path: Any, **configs: Any) -> TranslatedLayer:

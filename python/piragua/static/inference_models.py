@@ -1,6 +1,7 @@
 """Saving a static program with its weights for inference, and loading one."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,7 +35,8 @@ def writable_prefix(path: Any) -> str:
 def find_files(path: Any, program_name: Any = None, parameters_name: Any = None) -> tuple[str, str]:
     """The two files of the model at `path`, or in it under the given names. The second may be empty."""
     path = os.fsdecode(path)
-    if not os.path.isdir(path):
+    if not os.path.isdir(path) and (program_name is not None or parameters_name is not None):
+        warnings.warn(f"model_filename and params_filename have no effect, since {path} is not a folder", stacklevel=3)
         program_name = parameters_name = None
     start = path if program_name is None else os.path.join(path, program_name)
     program, parameters = map(os.fsdecode, _core.find_model(os.fsencode(start)))
