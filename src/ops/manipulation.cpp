@@ -1,6 +1,8 @@
 // Ops that rearrange, repeat, join, split and pad.
 #include <algorithm>
+#include <utility>
 
+#include "ops/builder.h"
 #include "ops/composite.h"
 #include "ops/ordering.h"
 
@@ -14,6 +16,21 @@ Size nonzero_product(const Shape& shape) {
   return result;
 }
 
+/// Whether only a run can tell a size from a -1, since it is read from data.
+bool may_be_placeholder(const Size& size) {
+  Symbols& symbols = Builder::current().symbols();
+  return !symbols.is_declaration() && !provably_non_negative(size) && !size.is_constant() && !symbols.hint(size);
+}
+
+/// 1 or 0, without a guard.
+Size is_negative(const Size& size) { return max(min(-size, 1), 0); }
+
+/// `size`, or `substitute` where it is -1.
+Size unless_placeholder(const Size& size, const Size& substitute, const std::string& problem) {
+  require_at_most(0, size * is_negative(size + 1), problem);
+  return max(max(size, is_negative(size) * substitute), 0);
+}
+
 /// One entry may be -1, for whatever is left. A 0 copies x's size on that axis, unless x is empty.
 Results reshape_to(const Call& op) {
   const Value x = op[0];
@@ -22,9 +39,14 @@ Results reshape_to(const Call& op) {
   const bool has_zero = std::any_of(shape.begin(), shape.end(), [](const Size& size) { return size.is(0); });
   const bool keeps_zeros = has_zero && is_equal(x.numel(), 0);
   int inferred = -1;
+  std::vector<std::pair<int, Size>> from_data;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     Size& size = shape[axis];
-    if (is_equal(size, -1)) {
+    if (may_be_placeholder(size)) {
+      from_data.emplace_back(axis, size);
+      size = unless_placeholder(size, 1, "a size must be -1 or more");
+      if (axis < x.rank()) size = max(size, is_negative(size - 1) * min(x.numel(), 1) * x.dim(axis));
+    } else if (is_equal(size, -1)) {
       require(inferred < 0, "only one size may be -1, but the shape is {}", describe(op.sizes("shape")));
       inferred = axis;
       size = 1;
@@ -33,6 +55,17 @@ Results reshape_to(const Call& op) {
       size = x.dim(axis);
     } else {
       size = checked_size(size, "a size must be -1 or more");
+    }
+  }
+  if (!from_data.empty()) {
+    Size placeholders = inferred < 0 ? 0 : 1;
+    for (const auto& entry : from_data) placeholders = placeholders + is_negative(entry.second);
+    require_at_most(placeholders, 1, "only one size may be -1");
+  }
+  if (inferred < 0 && !from_data.empty()) {
+    const Size rest = floor_div(x.numel(), product(shape));
+    for (const auto& [axis, given] : from_data) {
+      shape[axis] = max(shape[axis] + is_negative(given) * (rest - 1), 0);
     }
   }
   if (inferred >= 0) {
@@ -87,9 +120,13 @@ Results expand(const Call& op) {
   const int added = static_cast<int>(shape.size()) - x.rank();
   require(added >= 0, "the shape {} has fewer axes than 'x'", describe(shape));
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    shape[axis] = axis >= added && is_equal(shape[axis], -1)
-                      ? x.dim(axis - added)
-                      : checked_size(shape[axis], "a size must not be negative, except for -1 on an axis of 'x'");
+    const std::string problem = "a size must not be negative, except for -1 on an axis of 'x'";
+    Size& size = shape[axis];
+    if (axis >= added && may_be_placeholder(size)) {
+      size = unless_placeholder(size, x.dim(axis - added), problem);
+    } else {
+      size = axis >= added && is_equal(size, -1) ? x.dim(axis - added) : checked_size(size, problem);
+    }
   }
   return broadcast_to(x, shape);
 }

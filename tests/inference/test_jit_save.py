@@ -210,3 +210,74 @@ def test_mistakes_are_named_and_leave_the_files_alone(tmp_path):
         loaded()
     with pytest.raises(ValueError, match="is float32, but was given int64"):
         loaded(paddle.ones([1, 4], "int64"))
+
+
+def test_what_is_printed_or_kept_in_an_attribute_is_no_output(tmp_path):
+    class Noting(nn.Layer):
+        def forward(self, x):
+            print(x.sum())
+            self.hidden = x.tanh()
+            return self.hidden * 2
+
+    x = paddle.randn([3, 4])
+    jit.save(Noting(), tmp_path / "model", [ROWS])
+    close(jit.load(tmp_path / "model")(x), x.tanh() * 2)
+    with pytest.raises(ValueError, match="returns no tensor"):
+        jit.save(lambda x: print(x + 1), tmp_path / "silent", [ROWS])
+
+
+@pytest.mark.parametrize("path", ["model", ""])
+def test_other_json_beside_a_model_is_no_method(tmp_path, path):
+    layer, x = nn.Linear(4, 2), paddle.randn([3, 4])
+    jit.save(layer, tmp_path / "model", [ROWS])
+    (tmp_path / "model.config.json").write_text('{"rate": 0.1}')
+    for name in ("._model.json", "._model.pdiparams"):
+        (tmp_path / name).write_bytes(b"\0\5\26\7" + bytes(60))
+    close(jit.load(os.path.join(tmp_path, path))(x), layer(x))
+
+
+def test_a_method_that_was_saved_later_keeps_its_own_weights(tmp_path):
+    layer, x = nn.Linear(4, 2), paddle.randn([3, 4])
+    jit.save(layer, tmp_path / "model", [ROWS])
+    before = layer(x)
+    layer.weight.set_value(layer.weight + 1)
+    jit.save(layer, tmp_path / "model.best", [ROWS])
+    loaded = jit.load(tmp_path / "model")
+    close(loaded(x), before)
+    close(loaded.best(x), layer(x))
+    assert len(loaded.parameters()) == 3
+
+
+def test_file_names_are_not_silently_ignored_beside_a_prefix(tmp_path):
+    jit.save(nn.Linear(4, 2), tmp_path / "model", [ROWS])
+    with pytest.warns(UserWarning, match="params_filename have no effect"):
+        jit.load(tmp_path / "model", params_filename="other")
+
+
+def test_a_shape_that_is_fed_may_hold_placeholders(tmp_path):
+    def rearrange(x, shape, rows, copies):
+        return x.reshape(shape), x.reshape([rows, -1]), x[:1].expand(copies)
+
+    pair = InputSpec([2], "int64")
+    jit.save(rearrange, tmp_path / "model", [InputSpec([None, None]), pair, InputSpec([], "int64"), pair])
+    loaded, x = jit.load(tmp_path / "model"), np.arange(12, dtype="float32").reshape(3, 4)
+
+    def run(shape, rows=6, copies=(2, -1)):
+        return loaded(x, np.array(shape), np.array(rows), np.array(copies))
+
+    for shape, meant in [
+        ([-1, 2], (6, 2)),
+        ([2, -1], (2, 6)),
+        ([0, -1], (3, 4)),
+        ([-1, 0], (3, 4)),
+        ([1, 12], (1, 12)),
+    ]:
+        for found, expected in zip(run(shape), [x.reshape(meant), x.reshape(6, 2), x[[0, 0]]], strict=True):
+            np.testing.assert_array_equal(found.numpy(), expected, strict=True)
+    for shape, cause in [([-1, -1], "only one size"), ([-2, 6], "it is -2"), ([5, -1], "does not fit")]:
+        with pytest.raises(ValueError, match=cause):
+            run(shape)
+    with pytest.raises(ValueError, match="only one size"):
+        run([3, 4], rows=-1)
+    with pytest.raises(ValueError, match="it is -3"):
+        run([3, 4], copies=[2, -3])
