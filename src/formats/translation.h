@@ -19,8 +19,8 @@ struct Interface {
 };
 
 /// Appends the graph to an empty `program`, as a user would have built it: public ops, in-place ones included, with
-/// `data` and `parameter` ops for inputs, and with each value's name, `stop_gradient` and `persistable` marked. Ops that
-/// we do not have are all named in one error, before anything is added.
+/// `data` and `parameter` ops for inputs, and with each value's name, `stop_gradient` and `persistable` marked. Ops
+/// that we do not have are all named in one error, before anything is added.
 Interface import_graph(const Graph& graph, Program& program, Symbols& symbols);
 
 /// What the outputs need of a user's program, in ops that Paddle 3.3 loads and runs.
