@@ -158,7 +158,7 @@ class Convolution {
   /// Winograd's method trades products for sums, which pays with enough channels. Its filters are 16/9 or 4 times as
   /// large, so wide layers on small images are better off reading less.
   int winograd_tile(const Slides& slides) const {
-    constexpr std::int64_t kFewestChannels = 16, kMostForLargeTiles = 128 * 192, kFewestTiles = 32;
+    constexpr std::int64_t kFewestChannels = 16, kMostForLargeTiles = 128 * 192, kFewestTiles = 12;
     const auto suits = [](const Slide& slide) {
       const bool is_short = slide.count.is_constant() && slide.count.constant() < 4;
       return slide.taps.is(3) && slide.stride == 1 && slide.dilation == 1 && !is_short;
@@ -170,8 +170,8 @@ class Convolution {
       const Size count = input_.dim(0) * ceil_div(slides[0].count, side) * ceil_div(slides[1].count, side);
       return !count.is_constant() || count.constant() >= fewest;
     };
-    if (is_less(inputs * outputs, getenv("W4") ? 300*256 : kMostForLargeTiles) && has_tiles(4, getenv("W4") ? 16 : kFewestTiles)) return 4;
-    return has_tiles(2, getenv("W2") ? 16 : kFewestTiles) ? 2 : 0;
+    if (is_less(inputs * outputs, kMostForLargeTiles) && has_tiles(4, 2 * kFewestTiles)) return 4;
+    return has_tiles(2, kFewestTiles) ? 2 : 0;
   }
 
   /// `product`, for patches that slide over an image and a filter.

@@ -89,6 +89,11 @@ def test_weights_that_stay_the_same_are_packed_once():
     assert counts == [0, 1, 0, 0]
 
 
+def test_training_keeps_no_packed_weights():
+    x, weight = (paddle.to_tensor(each, stop_gradient=False) for each in (normal(50, 40), normal(40, 200)))
+    assert prepared_by(lambda: [(x @ weight).sum().backward() for _ in range(3)]) == 0
+
+
 def test_an_operand_that_is_new_each_time_keeps_nothing():
     x = paddle.to_tensor(normal(50, 40))
     assert prepared_by(lambda: [x @ paddle.to_tensor(normal(40, 200)) for _ in range(3)]) == 0

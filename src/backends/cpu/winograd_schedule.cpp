@@ -2,77 +2,17 @@
 // Transformed, each point of a square is a matrix product over the channels, and the products transform back into a
 // smaller square of outputs. A task does all of that for a few squares, so that nothing in between leaves the cache.
 #include <algorithm>
-#include <cmath>
-#include <cstdlib>
 
-#include "backends/cpu/arithmetic.h"
 #include "backends/cpu/tiles.h"
+#include "backends/cpu/winograd_transforms.h"
 
 namespace piragua::cpu {
 namespace {
 
-int tune(const char* name, int usual) { return std::getenv(name) ? std::atoi(std::getenv(name)) : usual; }
-
 constexpr DType kFloat = DType::kFloat32;
 constexpr int kTaps = 3;
-
-/// The transforms along one axis. Outputs come from interpolating at 0, at infinity, and at each node and its negative.
-/// For squares of 4, the nodes 5/8 and 3/2 round several times less than the usual 1 and 2.
-class Transforms {
- public:
-  Transforms(IrWriter& ir, int tile) : ir_(ir), tile_(tile) {}
-
-  Registers of_image(const Registers& d) const {
-    if (tile_ == 2) return {minus(d[2], d[0]), plus(d[2], d[1]), minus(d[2], d[1]), minus(d[3], d[1])};
-    constexpr double kBoth = kLow * kLow * kHigh * kHigh, kEither = kLow * kLow + kHigh * kHigh;
-    Registers result{scaled(kBoth, d[0], scaled(-kEither, d[2], d[4]))};
-    for (const auto& [node, other] : {std::pair(kLow, kHigh), std::pair(kHigh, kLow)}) {
-      Register even = scaled(-other * other, d[2], d[4]), odd = scaled(-other * other, d[1], d[3]);
-      result.insert(result.end(), {scaled(node, odd, even), scaled(-node, odd, even)});
-    }
-    result.push_back(scaled(kBoth, d[1], scaled(-kEither, d[3], d[5])));
-    return result;
-  }
-
-  Registers of_filter(const Registers& g) const {
-    Registers result{times(tile_ == 2 ? -1 : 1 / (kLow * kLow * kHigh * kHigh), g[0])};
-    const auto add_pair = [&](double node, double divisor) {
-      Register even = scaled(node * node, g[2], g[0]);
-      for (const double sign : {1, -1}) result.push_back(times(1 / divisor, scaled(sign * node, g[1], even)));
-    };
-    if (tile_ == 2) {
-      add_pair(1, 2);
-    } else {
-      add_pair(kLow, 2 * kLow * kLow * (kLow * kLow - kHigh * kHigh));
-      add_pair(kHigh, 2 * kHigh * kHigh * (kHigh * kHigh - kLow * kLow));
-    }
-    result.push_back(g[2]);
-    return result;
-  }
-
-  Registers of_products(const Registers& m) const {
-    Register low_even = plus(m[1], m[2]), low_odd = minus(m[1], m[2]);
-    if (tile_ == 2) return {plus(m[0], low_even), plus(low_odd, m[3])};
-    Register high_even = plus(m[3], m[4]), high_odd = minus(m[3], m[4]);
-    return {plus(plus(m[0], low_even), high_even), scaled(kLow, low_odd, times(kHigh, high_odd)),
-            scaled(kLow * kLow, low_even, times(kHigh * kHigh, high_even)),
-            scaled(kLow * kLow * kLow, low_odd, scaled(kHigh * kHigh * kHigh, high_odd, m[5]))};
-  }
-
- private:
-  static constexpr double kLow = 0.625, kHigh = 1.5;
-
-  Register plus(Register a, Register b) const { return ir_.binary(LLVMFAdd, a, b); }
-  Register minus(Register a, Register b) const { return ir_.binary(LLVMFSub, a, b); }
-  Register times(double factor, Register x) const { return ir_.binary(LLVMFMul, ir_.constant(factor, kFloat), x); }
-  /// factor * x + y
-  Register scaled(double factor, Register x, Register y) const {
-    return emit_arithmetic(ir_, ScalarOp::kFma, kFloat, kFloat, {ir_.constant(factor, kFloat), x, y});
-  }
-
-  IrWriter& ir_;
-  int tile_;
-};
+/// In a block.
+constexpr std::int64_t kFewestSquares = 24, kMostSquares = 48;
 
 class WinogradSchedule final : public Schedule {
  public:
@@ -100,8 +40,8 @@ class WinogradSchedule final : public Schedule {
     square_size_ = derived_.add(depth_ * points_ + kLineBytes / 4);
 
     // Each block reads all the filters, so one that is too small for the cache's sake would wait for them instead.
-    const Size fitting = floor_div(target.cache_bytes / 4 * tune("W_FIT", 4) / 8, square_size_ + points_ * width_);
-    const Size most = derived_.add(max(min(fitting, tune("W_MOST", 48)), tune("W_LEAST", 24)));
+    const Size fitting = floor_div(target.cache_bytes / 4 / 2, square_size_ + points_ * width_);
+    const Size most = derived_.add(max(min(fitting, kMostSquares), kFewestSquares));
     Size blocks = derived_.add(max(floor_div(squares_ + floor_div(most, 2), most), 1));
     if (blocks.is_constant() && blocks.constant() % 2 != 0 && panels_.is_constant() && panels_.constant() % 2 != 0) {
       blocks = blocks + 1;
@@ -135,14 +75,14 @@ class WinogradSchedule final : public Schedule {
       Register first = ir.multiply(position[0], w.size(block_));
       Register end = ir.min(ir.add(first, w.size(block_)), w.size(squares_));
       Register run = ir.min(ir.subtract(w.end_task, task), ir.subtract(w.size(panels_), position[1]));
-      for_each_square(w, first, end, images, square_size_, [&](Register y, Register x, Register place) {
-        transform_image(w, y, x, place);
-      });
+      for_each_square(w, first, end, images, square_size_,
+                      [&](Register y, Register x, Register place) { transform_image(w, y, x, place); });
       ir.loop(position[1], ir.add(position[1], run), 1, {}, [&](Register index, const Registers&) {
         const KernelWriter::Scope inner(w);
         const Panel panel(w, product_, index);
         Register filters = at(ir, w.prepared, ir.multiply(index, w.size(channels_ * points_ * width_)));
-        panel.with_width([&](int vectors) { multiply(w, images, ir.subtract(end, first), filters, products, vectors); });
+        panel.with_width(
+            [&](int vectors) { multiply(w, images, ir.subtract(end, first), filters, products, vectors); });
         for_each_square(w, first, end, products, points_ * width_,
                         [&](Register y, Register x, Register place) { finish(w, panel, y, x, place); });
         return Registers();
@@ -153,7 +93,7 @@ class WinogradSchedule final : public Schedule {
   }
 
  private:
-  using Transform = Registers (Transforms::*)(const Registers&) const;
+  using Transform = Registers (WinogradTransforms::*)(const Registers&) const;
 
   static Register at(const IrWriter& ir, Register base, Register index) {
     return ir.element_pointer(base, kFloat, index);
@@ -176,7 +116,7 @@ class WinogradSchedule final : public Schedule {
     for (int k = 0; k < length; ++k) {
       values.push_back(w.ir.load(at(w.ir, place, w.size(stride * k)), kFloat, product_.lanes));
     }
-    put(w, (Transforms(w.ir, tile_).*transform)(values), place, stride);
+    put(w, (WinogradTransforms(w.ir, tile_).*transform)(values), place, stride);
   }
 
   /// To [panel, point, channel, column of the panel]. A task is one channel of one panel.
@@ -197,10 +137,12 @@ class WinogradSchedule final : public Schedule {
             w.bind(i_ + 1, ir.integer(j));
             taps.push_back(panel.padded(product_.b));
           }
-          put(w, Transforms(ir, tile_).of_filter(taps), at(ir, place, ir.multiply(i, w.size(point * side_))), point);
+          put(w, WinogradTransforms(ir, tile_).of_filter(taps), at(ir, place, ir.multiply(i, w.size(point * side_))),
+              point);
         });
         count(w, ir.integer(side_), 1, [&](Register j) {
-          transform_in_place(w, &Transforms::of_filter, kTaps, at(ir, place, ir.multiply(j, w.size(point))), point * side_);
+          transform_in_place(w, &WinogradTransforms::of_filter, kTaps, at(ir, place, ir.multiply(j, w.size(point))),
+                             point * side_);
         });
       });
       return Registers();
@@ -255,11 +197,11 @@ class WinogradSchedule final : public Schedule {
           w.bind_vector(channel_axis_, channel, lanes, depth_ == channels_ ? nullptr : w.size(channels_));
           values.push_back(ir.splat(w.node(product_.a), lanes));
         }
-        put(w, Transforms(ir, tile_).of_image(values), at(ir, row, channel), depth_);
+        put(w, WinogradTransforms(ir, tile_).of_image(values), at(ir, row, channel), depth_);
       });
     });
     count(w, w.size(depth_ * side_), lanes, [&](Register offset) {
-      transform_in_place(w, &Transforms::of_image, side_, at(ir, place, offset), depth_ * side_);
+      transform_in_place(w, &WinogradTransforms::of_image, side_, at(ir, place, offset), depth_ * side_);
     });
   }
 
@@ -288,7 +230,8 @@ class WinogradSchedule final : public Schedule {
             });
         Register stride = ir.integer(points_ * width_);
         tile.store(sums, at(ir, results, ir.multiply(square, stride)), stride);
-        return Registers{ir.min(ir.add(fetched[0], ir.multiply(w.size(channels_), line)), ir.add(point_size, point_size))};
+        return Registers{
+            ir.min(ir.add(fetched[0], ir.multiply(w.size(channels_), line)), ir.add(point_size, point_size))};
       });
     });
   }
@@ -301,13 +244,14 @@ class WinogradSchedule final : public Schedule {
     };
     count(w, ir.integer(side_ * width_), width_, [&](Register column) {
       panel.for_each_vector(false, [&](Register offset) {
-        transform_in_place(w, &Transforms::of_products, side_, at(ir, place, ir.add(column, offset)), side_ * width_);
+        transform_in_place(w, &WinogradTransforms::of_products, side_, at(ir, place, ir.add(column, offset)),
+                           side_ * width_);
       });
     });
     count(w, inside(y_, y), 1, [&](Register i) {
       Register row = at(ir, place, ir.multiply(i, ir.integer(side_ * width_)));
       panel.for_each_vector(false, [&](Register offset) {
-        transform_in_place(w, &Transforms::of_products, side_, at(ir, row, offset), width_);
+        transform_in_place(w, &WinogradTransforms::to_outputs, side_, at(ir, row, offset), width_);
       });
       w.bind(y_, ir.add(y, i));
       w.hoist({}, stores, 0);
