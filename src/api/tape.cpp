@@ -7,6 +7,7 @@
 #include "autodiff/reverse.h"
 #include "base/fork_safe_mutex.h"
 #include "base/small_array.h"
+#include "exec/kept_operands.h"
 #include "ir/clone.h"
 
 namespace piragua {
@@ -260,6 +261,8 @@ void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Ten
     first_contents.push_back(overwrites(i) ? arrays[i]->copy() : *arrays[i]);
   }
 
+  std::optional<KeepsNoOperands> is_training;
+  if (recording.node || is_backward_) is_training.emplace();
   std::vector<Array> outputs = bound->result_layouts();
   if (long_call_wrapper && bound->footprint() > kLongCallBytes) {
     // Other threads may change the tensors meanwhile.

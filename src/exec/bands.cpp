@@ -42,6 +42,7 @@ void Frame::take_groups(int id, BandCrew& crew) const {
       if (!frames[kind]) {
         frames[kind].emplace(body, bound.bindings[kind], Inputs(), std::span<Array>());
         frames[kind]->crew_ = &crew;
+        frames[kind]->is_on_caller_ = crew.caller == std::this_thread::get_id();
         frames[kind]->sliced_inputs_ = &bound.strides;
       }
       Frame& frame = *frames[kind];

@@ -37,7 +37,7 @@ std::vector<int> Executable::add_actions(const std::vector<Step>& steps, bool is
     action.is_late = !action.allocated.empty();
     for (const Size& symbol : step.launch.symbols) action.is_late |= depends_on_data(symbol);
     if (step.bands) action.body = std::make_shared<Executable>(step.bands->body, symbol_count_, symbol_count_, mode_);
- has_calls_ |= step.kind == Step::Kind::kCall;
+    has_calls_ |= step.kind == Step::Kind::kCall;
     has_loops_ |= step.kind == Step::Kind::kLoop;
     is_inlined_.push_back(is_in_loop && step.kind == Step::Kind::kLaunch && !action.is_late &&
                           cpu::suits_inlining(step.launch.kernel));
@@ -107,7 +107,8 @@ void Executable::find_steady_operands() {
   }
 }
 
-void Executable::bind_launch(int step, std::span<const std::int64_t> symbols, int threads, Binding::Launch& bound) const {
+void Executable::bind_launch(int step, std::span<const std::int64_t> symbols, int threads,
+                             Binding::Launch& bound) const {
   bound.symbols.clear();
   for (const Size& symbol : actions_[step].step->launch.symbols) bound.symbols.push_back(symbol.evaluate(symbols));
   if (actions_[step].kernel) bound.sizes = actions_[step].kernel->sizes_for(bound.symbols, threads);
@@ -142,7 +143,7 @@ Executable::Binding Executable::bind(Ints symbols, int threads) {
   for (int id = 0; id < std::ssize(actions_); ++id) {
     if (actions_[id].body) binding.bands.push_back(bind_bands(actions_[id], binding.symbols, threads));
     if (actions_[id].step->kind != Step::Kind::kLaunch || actions_[id].is_late) continue;
- bind_launch(id, binding.symbols, threads, binding.launches[id]);
+    bind_launch(id, binding.symbols, threads, binding.launches[id]);
     binding.arena_bytes =
         std::max(binding.arena_bytes, binding.workspace_offset + binding.launches[id].sizes.workspace_bytes());
   }

@@ -75,7 +75,7 @@ class Executable {
     std::vector<std::vector<int>> regions;
     const cpu::CompiledKernel* kernel = nullptr;
     cpu::LoopFunction native_loop = nullptr;
- std::shared_ptr<Executable> body;
+    std::shared_ptr<Executable> body;
     /// Where sizes depend on data: whether its own do, the slots that it allocates, and those that it is last to use.
     bool is_late = false;
     std::vector<int> allocated, freed;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "exec/kept_operands.h"
 #include "exec/step_timer.h"
 #include "kernel/evaluate.h"
 #include "ops/host_call.h"
@@ -118,13 +119,13 @@ void Frame::perform(int id) {
     case Step::Kind::kCall:
       return call(id);
     case Step::Kind::kLoop: {
-      const StepTimer timer(*action.step);
+      const StepTimer timer(*action.step, is_on_caller_);
       const SubnormalMode mode(action.step->flushes_subnormals || flushes_subnormals());
       return action.native_loop ? run_native_loop(id) : walk_loop(id);
     }
     case Step::Kind::kBands:
- return run_bands(id);
- case Step::Kind::kBranch:
+      return run_bands(id);
+    case Step::Kind::kBranch:
       for (const int inner : action.regions[*data_[action.step->reads[0]] != 0 ? 0 : 1]) perform(inner);
   }
 }
@@ -146,7 +147,8 @@ Buffer Frame::kept_operand(int id, const Executable::Binding::Launch& bound) {
   const int input = executable_.actions_[id].prepared_input;
   if (input < 0 || bound.sizes.prepared_key.empty()) return {};
   if (crew_) return band_operand(id, bound);
- const Ints& sizes = bound.sizes.prepared_key;
+  if (KeepsNoOperands::is_on()) return {};
+  const Ints& sizes = bound.sizes.prepared_key;
   const SmallArray<std::int64_t> key(sizes.size() + 1);
   *std::copy(sizes.begin(), sizes.end(), key.begin()) = inputs_[input]->offset;
   try {
@@ -159,7 +161,7 @@ Buffer Frame::kept_operand(int id, const Executable::Binding::Launch& bound) {
 
 void Frame::launch(int id, std::int64_t /*trips*/) {
   const Executable::Action& action = executable_.actions_[id];
-  const StepTimer timer(*action.step);
+  const StepTimer timer(*action.step, is_on_caller_);
   const KernelInstance& instance = action.step->launch;
   if (action.is_late) {
     allocate(action.allocated);
@@ -191,7 +193,7 @@ void Frame::raise_if_faulty(int id, const KernelStatus& status) const {
 
 void Frame::copy(int id, std::int64_t /*trips*/) {
   const Executable::Action& action = executable_.actions_[id];
-  const StepTimer timer(*action.step);
+  const StepTimer timer(*action.step, is_on_caller_);
   const int from = action.step->reads[0], to = action.step->writes[0];
   allocate(action.allocated);
   if (program_.slots[from].is_container) {
@@ -204,7 +206,7 @@ void Frame::copy(int id, std::int64_t /*trips*/) {
 void Frame::call(int id, std::int64_t /*trips*/) {
   const Executable::Action& action = executable_.actions_[id];
   const Step& step = *action.step;
-  const StepTimer timer(step);
+  const StepTimer timer(step, is_on_caller_);
   if (action.is_late) allocate(action.allocated);
   const std::size_t count = step.reads.size();
   const SmallArray<HostValue, 4> values(count + step.writes.size());
@@ -272,7 +274,7 @@ void Frame::run_native_loop(int id) {
     if (!action.kernel || sizes.finishing_tasks > 0 || sizes.tasks == 0 || sizes.parts > 1) continue;
     if (!native.prepared && !sizes.prepared_key.empty() && action.kernel->plan.preparation->is_required) continue;
     native = {native.perform, action.kernel->main, symbols.data(), sizes.tasks, workspace() + sizes.shared_bytes,
-              workspace(), native.prepared};
+              workspace(),    native.prepared};
   }
   cpu::LoopFault fault;
   executable_.actions_[id].native_loop(data_.begin(), native_steps_.data(), this, &fault);
@@ -283,7 +285,7 @@ void Frame::run_native_loop(int id) {
 void Frame::poll(int id, std::int64_t trips) {
   const Clock::time_point now = Clock::now();
   if (crew_ && crew_->has_stopped) throw Error(ErrorKind::kRuntime, "another band has failed");
-  if (now >= next_interrupt_poll_ && (!crew_ || crew_->caller == std::this_thread::get_id())) {
+  if (now >= next_interrupt_poll_ && is_on_caller_) {
     const SubnormalMode for_signal_handlers(false);
     // Most loops end before it is worth asking.
     if (auto* ask = interrupt_poll.load(); ask && next_interrupt_poll_ != Clock::time_point()) ask();

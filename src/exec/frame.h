@@ -90,6 +90,8 @@ class Frame {
 
   /// If this frame runs bands. An input is sliced if its stride is not 0.
   BandCrew* crew_ = nullptr;
+  /// Only the caller's thread is profiled and interrupted.
+  bool is_on_caller_ = true;
   const Ints* sliced_inputs_ = nullptr;
   std::vector<BandOperand> band_operands_;
 };

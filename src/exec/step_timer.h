@@ -17,8 +17,10 @@ inline std::atomic<StepObserver> step_observer{nullptr};
 /// Reports its own lifetime as that of a step. Without an observer it reads no clock.
 class StepTimer {
  public:
-  explicit StepTimer(const Step& step)
-      : step_(step), observer_(step_observer.load(std::memory_order_relaxed)), start_(observer_ ? now() : 0) {}
+  explicit StepTimer(const Step& step, bool is_heard = true)
+      : step_(step),
+        observer_(is_heard ? step_observer.load(std::memory_order_relaxed) : nullptr),
+        start_(observer_ ? now() : 0) {}
   StepTimer(const StepTimer&) = delete;
   StepTimer& operator=(const StepTimer&) = delete;
   ~StepTimer() {

@@ -117,7 +117,8 @@ Kernel rebuild(const Kernel& kernel, const KernelEdit& edit) {
     return edit.size ? edit.size(renumbered) : renumbered;
   };
 
-  Kernel result{{}, kernel.outer_rank, kernel.reduces_rows, kernel.is_contraction, kernel.is_ordered, kernel.winograd_tile};
+  Kernel result{
+      {}, kernel.outer_rank, kernel.reduces_rows, kernel.is_contraction, kernel.is_ordered, kernel.winograd_tile};
   for (const Size& extent : kernel.extents) result.extents.push_back(edited(extent));
   const std::vector<bool> live = live_nodes(kernel);
   for (std::size_t id = 0; id < live.size(); ++id) {

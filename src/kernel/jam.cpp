@@ -49,7 +49,8 @@ class Jammer {
       for (tap_ = 0; tap_ < taps_; ++tap_) add_terms();
       for (const Store& store : kernel_.stores) {
         const Expr predicate = both(store.predicate < 0 ? Expr() : copy(store.predicate), is_inside_);
-        jammed.stores.push_back({store.buffer, moved(store.address), copy(store.value).id(), false, store.combine, predicate.id()});
+        jammed.stores.push_back(
+            {store.buffer, moved(store.address), copy(store.value).id(), false, store.combine, predicate.id()});
       }
     }
     jammed.nodes = pool_.nodes();
@@ -136,7 +137,8 @@ std::optional<Kernel> jam_windows(const Kernel& kernel, int vector_registers) {
   const bool shares_loads = 10 * count_loads(jammed, AxisSet{1} << (kernel.outer_rank - 1)) <=
                             7 * count_loads(kernel, AxisSet{1} << (kernel.outer_rank - 1)) * taps * points;
   const bool shares_inputs = count_loads(jammed, both_axes) < loads * points;
-  return shares_loads && shares_inputs && jammed.nodes.size() <= kMostNodes ? std::optional(std::move(jammed)) : std::nullopt;
+  return shares_loads && shares_inputs && jammed.nodes.size() <= kMostNodes ? std::optional(std::move(jammed))
+                                                                            : std::nullopt;
 }
 
 }  // namespace piragua

@@ -51,9 +51,9 @@ struct Kernel {
   bool is_contraction = false;
   /// Stores may collide, and take effect in the order of their points.
   bool is_ordered = false;
-  /// If not 0, the contraction is a 3x3 convolution with unit steps over [batch?, y, x, column] and [i, j, channel]: `a`
-  /// may be any expression, but depends on y and i only through their sum, and so for x and j. A back end may compute
-  /// squares of this many outputs on a side by Winograd's method.
+  /// If not 0, the contraction is a 3x3 convolution with unit steps over [batch?, y, x, column] and [i, j, channel]:
+  /// `a` may be any expression, but depends on y and i only through their sum, and so for x and j. A back end may
+  /// compute squares of this many outputs on a side by Winograd's method.
   int winograd_tile = 0;
   std::vector<Node> nodes;
   std::vector<Store> stores;

@@ -1,7 +1,6 @@
 #include "passes/band_plan.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "ops/op_def.h"
 
@@ -13,8 +12,8 @@ using ValueSet = std::unordered_set<Value, ValueHash>;
 
 /// Bands are sized for a second-level cache of about a megabyte. The results depend on them, so they do not follow
 /// the machine.
-constexpr std::int64_t kBandBytes = 640 << 10, kMostWeightBytes = 256 << 10, kMostWeightBytesOfLoops = 2 << 20;
-constexpr std::int64_t kFewestRows = 24, kFewestProducts = 4, kFewestBands = 4;
+constexpr std::int64_t kBandBytes = 896 << 10, kMostWeightBytes = 256 << 10, kMostWeightBytesOfLoops = 2 << 20;
+constexpr std::int64_t kFewestRows = 24, kFewestProducts = 4, kFewestBands = 4, kMostRowsForUnknownBatch = 256;
 
 Value viewed(Value value) {
   while (value.definer() && value.definer()->has(kIndexMap)) value = value.definer()->operand(0);
@@ -29,7 +28,8 @@ bool is_zeros(Value value) {
 
 bool has_products(const Operation& op) {
   if (!op.has(kLoop)) return op.has(kContraction);
-  return std::ranges::any_of(all_operations(op.body()), [](const Operation* inner) { return inner->has(kContraction); });
+  return std::ranges::any_of(all_operations(op.body()),
+                             [](const Operation* inner) { return inner->has(kContraction); });
 }
 
 class Planner {
@@ -97,7 +97,7 @@ class Planner {
       if (is_partial(input) || axis_in(input) == -2) return false;
     }
     // A variable that starts at zero and has a share added to it holds a share.
-    
+
     for (const Value argument : arguments) {
       const Operation* next = yielded[argument.position() + 1].definer();
       if (!next || rules_of(*next).scalar_op != ScalarOp::kAdd || axis_in(argument) >= 0) continue;
@@ -146,16 +146,20 @@ class Planner {
       if (!op.has(kContraction)) return;
       if (axis_in(op.result()) >= 0) row_bytes = row_bytes + bytes_of(op.result());
       for (const Value operand : op.operands()) {
-        if (axis_in(operand) < 0 && weights.insert(viewed(operand)).second) weight_bytes = weight_bytes + bytes_of(operand);
+        if (axis_in(operand) < 0 && weights.insert(viewed(operand)).second)
+          weight_bytes = weight_bytes + bytes_of(operand);
       }
     };
     for (const Operation* op : program.operations()) {
       if (!plan_.inside.contains(op)) continue;
       note(*op);
-      if (op->has(kLoop)) std::ranges::for_each(all_operations(op->body()), [&](const Operation* inner) { note(*inner); });
+      if (op->has(kLoop))
+        std::ranges::for_each(all_operations(op->body()), [&](const Operation* inner) { note(*inner); });
     }
     const Size& rows = plan_.rows;
-    const auto is_at_most = [](const Size& size, std::int64_t most) { return size.is_constant() && size.constant() <= most; };
+    const auto is_at_most = [](const Size& size, std::int64_t most) {
+      return size.is_constant() && size.constant() <= most;
+    };
     if (!is_at_most(weight_bytes, has_loops_ ? kMostWeightBytesOfLoops : kMostWeightBytes)) return false;
     if (has_loops_) {
       // Threads then never wait for each other between trips, and each band is still tall enough for a tile or two.
@@ -164,7 +168,7 @@ class Planner {
       return !is_at_most(rows, kFewestRows - 1);
     }
     if (!is_at_most(row_bytes, kBandBytes / kFewestRows) || row_bytes.is(0)) return false;
-    const std::int64_t fitting = (std::getenv("B_KB") ? std::atoi(std::getenv("B_KB")) * 1024 : kBandBytes) / row_bytes.constant() / 6 * 6;
+    const std::int64_t fitting = kBandBytes / row_bytes.constant() / 6 * 6;
     plan_.band_rows = fitting;
     // A divisor lets the height be compiled in.
     for (std::int64_t height = fitting * 5 / 4; rows.is_constant() && height > fitting * 3 / 4; --height) {
@@ -172,7 +176,8 @@ class Planner {
       plan_.band_rows = height;
       break;
     }
-    return !is_at_most(rows, kFewestBands * fitting);
+    // An unknown batch is seldom large enough to outgrow the cache, unless each row takes much of it.
+    return rows.is_constant() ? rows.constant() > kFewestBands * fitting : fitting <= kMostRowsForUnknownBatch;
   }
 
   const Dimensions& dimensions_;
@@ -195,7 +200,7 @@ bool may_suit_bands(const Block& program) {
     if (weight.definer() || !weight.numel().is_constant() || !weights.insert(weight).second) continue;
     weight_bytes += weight.numel().constant() * size_of(weight.dtype());
   }
-  if (std::getenv("B_OFF") || weights.empty()) return false;
+  if (weights.empty()) return false;
   return has_loops ? weight_bytes <= kMostWeightBytesOfLoops
                    : products >= kFewestProducts && weight_bytes <= kMostWeightBytes;
 }

@@ -1,6 +1,6 @@
+#include "passes/fusion.h"
 #include "passes/estimate.h"
 #include "passes/inlining.h"
-#include "passes/fusion.h"
 
 #include <algorithm>
 
@@ -152,7 +152,8 @@ double estimated_stride(const Size& address, int axis, const Size& extent, const
   constexpr double kLongestWalk = 16;
   const auto at = [&](double position) {
     return estimate(address, [&](const Atom& atom) {
-      const bool follows = atom.kind == Atom::Kind::kAxis ? atom.id == axis : (analysis.axes_of(atom.id) >> axis & 1) != 0;
+      const bool follows =
+          atom.kind == Atom::Kind::kAxis ? atom.id == axis : (analysis.axes_of(atom.id) >> axis & 1) != 0;
       return follows ? position : 0;
     });
   };
@@ -217,7 +218,7 @@ Ints memory_order(const Root& root, const StoredValues& stored) {
     std::vector<double> strides(logical.size());
     for (int axis = is_contraction ? result_rank(root) : 0; axis < static_cast<int>(logical.size()); ++axis) {
       strides[axis] = estimated_stride(load.index, axis, root.extents[axis], analysis);
- if (strides[axis] > 0) places.push_back(axis);
+      if (strides[axis] > 0) places.push_back(axis);
     }
     Ints sorted = places, order = logical;
     std::stable_sort(sorted.begin(), sorted.end(),
@@ -238,7 +239,8 @@ Fuser::~Fuser() = default;
 
 bool Fuser::try_join(int index, const Root& root, const Trace& own, bool reads_members) {
   Group& group = *groups_[index];
-  if (!group.space || group.runs_after || group.members[0].root.kind == Root::Kind::kUpdate || group.members.size() >= kMostRoots) {
+  if (!group.space || group.runs_after || group.members[0].root.kind == Root::Kind::kUpdate ||
+      group.members.size() >= kMostRoots) {
     return false;
   }
   std::size_t nodes = own.node_count;
@@ -307,7 +309,8 @@ void Fuser::add(Root root) {
   Trace own(stored_, root, index_in(space, {root}));
   int producer = -1;
   for (const Node& load : own.loads) {
-    if (const auto writer = writers_.find(load.slot); writer != writers_.end() && !groups_[writer->second]->runs_after) {
+    if (const auto writer = writers_.find(load.slot);
+        writer != writers_.end() && !groups_[writer->second]->runs_after) {
       producer = std::max(producer, writer->second);
     }
   }
@@ -316,8 +319,9 @@ void Fuser::add(Root root) {
   int home = count;
   // A factor for each channel, say, must not come between a product and the epilogue that reads it.
   const Size numel = root.value.numel();
-  const bool is_early = fuses_ && root.kind == Root::Kind::kPointwise && producer <= barrier_ && !is_read_[root.place.slot] &&
-                        has_products_ && numel.is_constant() && !numel.is(1) && numel.constant() <= kMostEarlyElements;
+  const bool is_early = fuses_ && root.kind == Root::Kind::kPointwise && producer <= barrier_ &&
+                        !is_read_[root.place.slot] && has_products_ && numel.is_constant() && !numel.is(1) &&
+                        numel.constant() <= kMostEarlyElements;
   has_products_ |= root.kind == Root::Kind::kContraction;
   if (fuses_ && !is_early && (root.kind == Root::Kind::kPointwise || root.kind == Root::Kind::kReduction)) {
     if (producer > barrier_ && try_join(producer, root, own, true)) home = producer;

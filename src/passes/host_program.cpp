@@ -22,8 +22,10 @@ std::string heading_of(const Step& step) {
     case Step::Kind::kBranch:
       return fmt::format("if m{}\n", step.reads[0]);
     case Step::Kind::kBands:
-      return fmt::format("bands of {} rows out of {} ({}) -> ({})\n", step.bands->band_rows.to_string(), step.bands->rows.to_string(), slot_list(step.reads), slot_list(step.writes));
-    default: return fmt::format("launch({}) {}", slot_list(step.launch.buffers), to_text(step.launch.kernel));
+      return fmt::format("bands of {} rows out of {} ({}) -> ({})\n", step.bands->band_rows.to_string(),
+                         step.bands->rows.to_string(), slot_list(step.reads), slot_list(step.writes));
+    default:
+      return fmt::format("launch({}) {}", slot_list(step.launch.buffers), to_text(step.launch.kernel));
   }
 }
 

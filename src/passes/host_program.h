@@ -41,8 +41,8 @@ struct Step {
     kCall,    // an external op from `reads` to `writes`
     kLoop,    // its region, while the bool in reads[0] is true
     kBranch,  // its first region if that bool is true, and else its second
- kBands,
- };
+    kBands,
+  };
   Kind kind = Kind::kLaunch;
   std::vector<int> reads, writes;
 

@@ -95,13 +95,13 @@ void InliningPolicy::count_reads(const Block& block) {
   const std::vector<Operation*> operations = block.operations();
   std::for_each(operations.rbegin(), operations.rend(), [&](const Operation* op) {
     if (op->has(kLoop | kBranch)) {
- for (const Region& region : op->regions()) count_reads(*region);
-}
+      for (const Region& region : op->regions()) count_reads(*region);
+    }
     // An index map is never stored for its own sake, so its readers count as its operand's.
     const int each = op->has(kIndexMap) ? read_counts_[op->result()] : 1;
     if (&block != top_ && is_update(*op)) updated_.insert(op->operand(0));
     if (op->has(kIndexMap) && (slides(*op) || windowed_.contains(op->result()))) windowed_.insert(op->operand(0));
- const Values& operands = op->operands();
+    const Values& operands = op->operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (i > 0 && operands[i] == operands[i - 1]) continue;
       const bool is_repeated = operands[i].block() != &block || ((i == 0 || op->has(kContraction)) && rereads(*op));
@@ -138,8 +138,9 @@ bool InliningPolicy::should_store(const Operation& op) {
     cost.operations = (cost.operations + 1) * static_cast<int>(product(rules_of(op).reduced(call)).constant());
   }
 
-  const bool is_cheap = result.numel().is(1) ? cost.operations <= kCheapForOneElement
-      : cost.operations <= (windowed_.contains(result) ? 0 : kCheap) && cost.reads.size() <= 1;
+  const bool is_cheap = result.numel().is(1)
+                            ? cost.operations <= kCheapForOneElement
+                            : cost.operations <= (windowed_.contains(result) ? 0 : kCheap) && cost.reads.size() <= 1;
   const bool is_shared = read_counts_[result] > 1 && !op.has(kIndexMap | kSource);
   if ((is_shared && !is_cheap) || cost.depth > kDeepest || cost.operations > kCostliest) return true;
   inlined_[result] = std::move(cost);

@@ -26,7 +26,8 @@ Step copy_step(int from, int to, bool is_write_back = false) {
 
 class Lowering {
  public:
-  Lowering(const Block& top, const std::vector<InputLayout>& inputs, bool fuses) : top_(top), inputs_(inputs), fuses_(fuses), policy_(top_) {}
+  Lowering(const Block& top, const std::vector<InputLayout>& inputs, bool fuses)
+      : top_(top), inputs_(inputs), fuses_(fuses), policy_(top_) {}
 
   HostProgram run(const std::vector<ResultPolicy>& policies) {
     const Values arguments = top_.arguments();
@@ -186,7 +187,9 @@ class Lowering {
     const Ints labels = Call(contraction).ints("b_labels");
     const int last = contraction.result().rank() - 1;
     const auto kept = std::ranges::count_if(labels, [&](std::int64_t label) { return label <= last; });
-    if (labels.size() < 2 || labels.back() != last || kept != 1 || last < 2 || stored_.find(filter) || reserved_.contains(filter)) return;
+    if (labels.size() < 2 || labels.back() != last || kept != 1 || last < 2 || stored_.find(filter) ||
+        reserved_.contains(filter))
+      return;
     const std::optional<Place> place = as_strided(filter);
     if (place && place->strides.back().is(1)) return;
     reserved_[filter] = row_major_place(filter.type());
@@ -210,8 +213,8 @@ class Lowering {
       } else if (op->has(kBranch)) {
         lower_branch(*op);
       } else if (!op->regions().empty()) {
- lower_bands(*op);
- } else if (rules_of(*op).run) {
+        lower_bands(*op);
+      } else if (rules_of(*op).run) {
         lower_call(*op);
       } else if (is_update(*op)) {
         lower_update(*op);
@@ -325,9 +328,10 @@ class Lowering {
   void lower_bands(const Operation& op) {
     const Call call(op);
     const Ints axes = call.ints("axes");
-    auto bands = std::make_shared<Bands>(Bands{{}, call.sizes("rows")[0], call.sizes("band_rows")[0], call.sizes("height")[0], call.sizes("groups")[0]});
+    auto bands = std::make_shared<Bands>(
+        Bands{{}, call.sizes("rows")[0], call.sizes("band_rows")[0], call.sizes("height")[0], call.sizes("groups")[0]});
     bands->sums = call.integer("sums");
-    Step step{.kind = Step::Kind::kBands, .origin = &op.info(), .bands = bands};
+    Step step{.kind = Step::Kind::kBands, .bands = bands};
     std::vector<InputLayout> layouts;
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const Value input = op.operands()[i];

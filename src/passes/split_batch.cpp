@@ -43,9 +43,11 @@ class BandWriter {
   Value twin_of(Value value) {
     if (const auto found = twins_.find(value); found != twins_.end()) return found->second;
     const Operation* op = value.definer();
-    const Dimensions::Use use = op && op->regions().empty() ? dimensions_.use_of(*op, plan_.dimension) : Dimensions::Use::kMixes;
-    const bool is_repeated = use == Dimensions::Use::kMaps ? is_free(*op) || (rules_of(*op).element && !rules_of(*op).reduced)
-                                                           : use == Dimensions::Use::kNone && (is_free(*op) || op->has(kIndexMap));
+    const Dimensions::Use use =
+        op && op->regions().empty() ? dimensions_.use_of(*op, plan_.dimension) : Dimensions::Use::kMixes;
+    const bool is_repeated = use == Dimensions::Use::kMaps
+                                 ? is_free(*op) || (rules_of(*op).element && !rules_of(*op).reduced)
+                                 : use == Dimensions::Use::kNone && (is_free(*op) || op->has(kIndexMap));
     if (is_repeated && depth_ < kDeepestRepeat) {
       ++depth_;
       copy(*op);
@@ -94,13 +96,28 @@ class BandWriter {
   int depth_ = 0;
 };
 
+/// What the bands need, and the checks. All else follows them, so that nothing is overwritten before they can fail.
+std::unordered_set<const Operation*> operations_before(const Block& source, const BandPlan& plan) {
+  std::unordered_set<const Operation*> before;
+  const std::vector<Operation*> operations = source.operations();
+  for (auto op = operations.rbegin(); op != operations.rend(); ++op) {
+    if (must_run(**op) && !plan.inside.contains(*op) && !plan.after.contains(*op)) before.insert(*op);
+    if (!before.contains(*op) && !plan.inside.contains(*op)) continue;
+    for (const Value input : inputs_of(**op)) {
+      if (!plan.inside.contains(input.definer())) before.insert(input.definer());
+    }
+  }
+  return before;
+}
+
 Program with_bands(const Block& source, const BandPlan& plan, const Dimensions& dimensions, Symbols& symbols) {
   Program result;
   ValueMap twins;
   for (const Value argument : source.arguments()) twins[argument] = result.block().add_argument(argument.type());
+  const std::unordered_set<const Operation*> before = operations_before(source, plan);
   Values rows, sums;
   for (const Operation* op : source.operations()) {
-    if (!plan.inside.contains(op) && !plan.after.contains(op)) clone_operation(*op, result.block(), twins);
+    if (before.contains(op)) clone_operation(*op, result.block(), twins);
     for (const Value input : plan.after.contains(op) ? inputs_of(*op) : Values()) {
       Values& list = plan.partial.contains(input) ? sums : rows;
       if (plan.inside.contains(input.definer()) && std::ranges::count(list, input) == 0) list.push_back(input);
@@ -124,12 +141,13 @@ Program with_bands(const Block& source, const BandPlan& plan, const Dimensions& 
   }
   for (Value& input : writer.inputs) input = twins.at(input);
   const Size groups = max(min(ceil_div(plan.rows, plan.band_rows), kMostGroups), 1);
-  const Values made = builder.emit(make_call("prim.bands", {writer.inputs, writer.axes, std::ssize(sums), Shape{plan.rows},
-                                                            Shape{plan.band_rows}, Shape{height}, Shape{groups}}),
-                                   std::move(region));
+  const Values made =
+      builder.emit(make_call("prim.bands", {writer.inputs, writer.axes, std::ssize(sums), Shape{plan.rows},
+                                            Shape{plan.band_rows}, Shape{height}, Shape{groups}}),
+                   std::move(region));
   for (std::size_t i = 0; i < rows.size(); ++i) twins[rows[i]] = move_axis(made[i], 0, writer.axis_in(rows[i]));
   for (const Operation* op : source.operations()) {
-    if (!plan.after.contains(op)) continue;
+    if (before.contains(op) || plan.inside.contains(op)) continue;
     // Each is added up where it is first needed, so that it fuses with what needs it.
     for (const Value input : inputs_of(*op)) {
       if (twins.contains(input)) continue;

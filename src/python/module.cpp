@@ -61,7 +61,7 @@ nb::dict counter_values() {
   values["kernels_loaded"] = counters.kernels_loaded.load();
   values["kernels_launched"] = counters.kernels_launched.load();
   values["operands_prepared"] = counters.operands_prepared.load();
- values["system_allocations"] = counters.system_allocations.load();
+  values["system_allocations"] = counters.system_allocations.load();
   values["bytes_in_use"] = counters.bytes_in_use.load();
   values["peak_bytes"] = counters.peak_bytes.load();
   return values;

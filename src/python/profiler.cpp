@@ -46,7 +46,7 @@ void record(const Step& step, std::int64_t start, std::int64_t end) noexcept {
 }
 
 nb::tuple take_events() {
-  static constexpr std::array kKinds = {"kernel", "copy", "call", "loop", "branch"};
+  static constexpr std::array kKinds = {"kernel", "copy", "call", "loop", "branch", "bands"};
   std::vector<Event> taken;
   {
     const std::lock_guard lock(events_mutex);

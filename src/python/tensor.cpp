@@ -132,9 +132,11 @@ void bind_tensor(nb::module_& module) {
           "grad", [](const PyTensor& self) { return wrap(self.tensor->grad); }, set_grad,
           nb::for_setter(nb::arg("gradient").none()))
       .def("numpy", [](const PyTensor& self) { return to_numpy(self.tensor->array); })
-      .def("data_ptr", [](const PyTensor& self) {
-self.tensor->array.buffer.expose();
- return reinterpret_cast<std::uintptr_t>(self.tensor->array.data()); })
+      .def("data_ptr",
+           [](const PyTensor& self) {
+             self.tensor->array.buffer.expose();
+             return reinterpret_cast<std::uintptr_t>(self.tensor->array.data());
+           })
       .def("is_contiguous", [](const PyTensor& self) { return self.tensor->array.is_row_major(); })
       .def("detach", [](const PyTensor& self) { return wrap(make_tensor(self.tensor->array)); })
       .def("_take_history",

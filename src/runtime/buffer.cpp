@@ -1,6 +1,5 @@
 #include "runtime/buffer.h"
 
-
 #include <sys/sysinfo.h>
 
 #include <algorithm>

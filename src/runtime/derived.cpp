@@ -16,7 +16,8 @@ struct Buffer::Derived {
   std::vector<Entry> entries;
 
   Entry* find(std::span<const std::int64_t> key) {
-    const auto found = std::ranges::find_if(entries, [&](const Entry& each) { return std::ranges::equal(each.key, key); });
+    const auto found =
+        std::ranges::find_if(entries, [&](const Entry& each) { return std::ranges::equal(each.key, key); });
     return found == entries.end() ? nullptr : &*found;
   }
 };

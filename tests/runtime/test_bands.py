@@ -30,7 +30,7 @@ class Built:
 
 def narrow_network(rows, middle=nn.Tanh):
     paddle.enable_static()
-    network = nn.Sequential(nn.Linear(3, 64), nn.Tanh(), nn.Linear(64, 64), middle(), nn.Linear(64, 5))
+    network = nn.Sequential(nn.Linear(3, 64), nn.Tanh(), nn.Linear(64, 448), middle(), nn.Linear(448, 5))
     logits = network(static.data("x", [rows, 3]))
     loss = functional.cross_entropy(logits, static.data("y", [rows], "int64"), ignore_index=2)
     return Built(loss, logits.T, *static.gradients(loss, [network[0].weight, network[2].weight, network[2].bias]))

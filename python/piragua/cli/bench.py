@@ -103,7 +103,7 @@ def _time_steps(run: Callable[[], None], runs: int) -> tuple[Counter[_Step], Cou
                 step = _Step(kind, origin, file, line)
                 spent[step] += end - start
                 calls[step] += 1
-                while kind == "loop" and ended and ended[-1][0] >= start:
+                while kind in ("loop", "bands") and ended and ended[-1][0] >= start:
                     spent[step] -= ended.pop()[1]
                 ended.append((start, end - start))
     finally:
@@ -127,6 +127,8 @@ def _describe(step: _Step, graph: Graph) -> tuple[str, str, str]:
         main = graph.ops[kernel.main_op].name if kernel.main_op in graph.ops else step.origin
         kind, _, loops = kernel.heading.partition(" ")
         return main, f"{kind} {step.line}", f"{' + '.join(ops) or main}; {loops}"
+    if step.kind == "bands":
+        return "bands", "bands", "the batch in bands, of which those of one thread are listed"
     if step.kind == "loop":
         return "while", "loop", "while, with the kernels that it runs inline"
     op = graph.ops.get(step.line) if step.file == "op" else None

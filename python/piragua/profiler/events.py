@@ -24,7 +24,7 @@ class TracerEventType(enum.Enum):
 
 
 class Event(NamedTuple):
-    """`kind` is "kernel", "copy", "call", "loop", or the name of a TracerEventType. Times are in nanoseconds."""
+    """`kind` is "kernel", "copy", "call", "loop", "bands", or a TracerEventType's name. Times are in nanoseconds."""
 
     kind: str
     name: str

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
-#include <fstream> // TEMP
-#include <unistd.h> // TEMP
 
 #include "backends/cpu/disk_cache.h"
 #include "backends/cpu/jit.h"
@@ -50,7 +48,7 @@ std::string object_for(const std::string& key, const CodeWriter& write) {
 
 void make_object(const std::string& key, Job& job) {
   job.kernel = expand_math(job.kernel);
-  if (auto jammed = std::getenv("J_OFF") ? std::nullopt : jam_windows(job.kernel, host_target().vector_registers)) job.kernel = std::move(*jammed);
+  if (auto jammed = jam_windows(job.kernel, host_target().vector_registers)) job.kernel = std::move(*jammed);
   job.schedule = schedule_winograd(job.kernel, host_target());
   if (!job.schedule) job.schedule = schedule_matrix(job.kernel, host_target());
   if (!job.schedule) job.schedule = schedule_loops(job.kernel, host_target());
@@ -60,7 +58,7 @@ void make_object(const std::string& key, Job& job) {
 }  // namespace
 
 LaunchSizes CompiledKernel::sizes_for(Ints& symbols, int threads) const {
- if (plan.derived) plan.derived->append_to(symbols, threads);
+  if (plan.derived) plan.derived->append_to(symbols, threads);
   LaunchSizes sizes{plan.tasks.evaluate(symbols), plan.finishing_tasks ? plan.finishing_tasks->evaluate(symbols) : 0};
   sizes.parts = static_cast<int>(std::max<std::int64_t>(
       1, std::min<std::int64_t>({threads, sizes.tasks, plan.work.evaluate(symbols) / kWorkPerPart})));
@@ -81,8 +79,8 @@ void CompiledKernel::prepare(char* const* buffers, const std::int64_t* symbols, 
   const std::int64_t tasks = sizes.preparing_tasks;
   run_in_parts(static_cast<int>(std::min({tasks, sizes.prepared_bytes / kWorkPerPart, std::int64_t{thread_count()}})),
                [&](int part, int parts) {
-                 preparer(buffers, symbols, tasks * part / parts, tasks * (part + 1) / parts, nullptr, nullptr, prepared,
-                          nullptr);
+                 preparer(buffers, symbols, tasks * part / parts, tasks * (part + 1) / parts, nullptr, nullptr,
+                          prepared, nullptr);
                });
 }
 
@@ -96,7 +94,8 @@ KernelStatus CompiledKernel::launch(char* const* buffers, const std::int64_t* sy
     prepare(buffers, symbols, sizes, prepared);
   }
   if (sizes.parts == 1) {
-    main(buffers, symbols, 0, sizes.tasks, scratch, workspace, prepared, &status); } else {
+    main(buffers, symbols, 0, sizes.tasks, scratch, workspace, prepared, &status);
+  } else {
     std::atomic_flag has_fault;
     run_in_parts(sizes.parts, [&](int part, int parts) {
       KernelStatus own;
@@ -105,7 +104,8 @@ KernelStatus CompiledKernel::launch(char* const* buffers, const std::int64_t* sy
       if (own.fault_plus_one != 0 && !has_fault.test_and_set()) status = own;
     });
   }
-  if (sizes.finishing_tasks > 0) finish(buffers, symbols, 0, sizes.finishing_tasks, scratch, workspace, prepared, &status);
+  if (sizes.finishing_tasks > 0)
+    finish(buffers, symbols, 0, sizes.finishing_tasks, scratch, workspace, prepared, &status);
   return status;
 }
 
@@ -148,12 +148,6 @@ std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const
     CompiledKernel kernel{job.schedule->plan(), reinterpret_cast<KernelFunction>(address_of(key))};
     if (kernel.plan.finishing_tasks) kernel.finish = reinterpret_cast<KernelFunction>(address_of(key + kFinishSuffix));
     if (kernel.plan.preparation) kernel.preparer = reinterpret_cast<KernelFunction>(address_of(key + kPrepareSuffix));
-    if (std::getenv("PMAP")) { // TEMP
- FILE* f = fopen(fmt::format("/tmp/perf-{}.map", getpid()).c_str(), "a"); // TEMP
- std::string t = to_text(job.kernel); t = t.substr(0, t.find('\n')); std::erase(t, ' '); // TEMP
- char* m = (char*)kernel.main; if (kernel.preparer) fprintf(f, "%lx %lx PACK:%s\n", (long)kernel.preparer, m - (char*)kernel.preparer, t.c_str()); // TEMP
- fprintf(f, "%lx %lx %s:n%zu:s%zu:%s\n", (long)m, job.object.size() - 600 - (kernel.preparer ? m - (char*)kernel.preparer : 0), t.c_str(), job.kernel.nodes.size(), job.kernel.stores.size(), key.substr(1, 6).c_str()); fclose(f); // TEMP
- std::ofstream("/tmp/objs/" + key.substr(1, 6) + ".o") << job.object; std::ofstream("/tmp/objs/" + key.substr(1, 6) + ".txt") << to_text(job.kernel); } // TEMP
     loaded->emplace(key, std::move(kernel));
   }
 

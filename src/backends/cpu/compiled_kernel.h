@@ -8,7 +8,8 @@
 namespace piragua::cpu {
 
 using KernelFunction = void (*)(char* const* buffers, const std::int64_t* symbols, std::int64_t first_task,
-                                std::int64_t end_task, char* scratch, char* shared, char* prepared, KernelStatus* status);
+                                std::int64_t end_task, char* scratch, char* shared, char* prepared,
+                                KernelStatus* status);
 
 /// A launch plan with numbers for its symbols.
 struct LaunchSizes {

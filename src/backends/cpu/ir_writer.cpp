@@ -181,7 +181,8 @@ void IrWriter::store(Register pointer, DType dtype, Register value, Register mas
   if (dtype == DType::kBool) {
     return store(pointer, DType::kInt8, LLVMBuildZExt(builder_, value, type(DType::kInt8, lanes), ""), mask);
   }
-  if (lanes > 1 && ((mask && lanes_of(mask) > 1) || lanes_of(pointer) > 1)) { masked_access(lanes_of(pointer) > 1 ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
+  if (lanes > 1 && ((mask && lanes_of(mask) > 1) || lanes_of(pointer) > 1)) {
+    masked_access(lanes_of(pointer) > 1 ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
                   {value, pointer, splat(mask ? mask : constant(true, DType::kBool), lanes)}, 1, size_of(dtype));
     return;
   }

@@ -10,14 +10,15 @@ namespace piragua::cpu {
 KernelWriter::KernelWriter(IrWriter& ir, const Kernel& kernel, const std::string& name)
     : ir(ir), kernel(kernel), analysis(kernel) {
   LLVMTypeRef pointer = ir.pointer_type(), integer = ir.type(DType::kInt64);
-  const Registers parameters = ir.begin_function(name, {pointer, pointer, integer, integer, pointer, pointer, pointer, pointer});
- parameters_ = parameters;
+  const Registers parameters =
+      ir.begin_function(name, {pointer, pointer, integer, integer, pointer, pointer, pointer, pointer});
+  parameters_ = parameters;
   first_task = parameters[2];
   end_task = parameters[3];
   scratch = parameters[4];
   shared = parameters[5];
   prepared = parameters[6];
- status_ = parameters[7];
+  status_ = parameters[7];
 
   const auto need_symbols = [&](const Size& size) {
     size.for_each_variable([&](const Atom& atom) {
@@ -207,7 +208,7 @@ Register KernelWriter::load(Register base, DType dtype, const Size& address, Reg
     if (predicate && IrWriter::lanes_of(predicate) == 1 && IrWriter::lanes_of(pointer) == 1) {
       return ir.load(ir.or_zeros(predicate, pointer), dtype, point_.lanes, point_.mask);
     }
- return ir.load(pointer, dtype, point_.lanes, ir.both(point_.mask, predicate));
+    return ir.load(pointer, dtype, point_.lanes, ir.both(point_.mask, predicate));
   }
   if (!predicate || IrWriter::lanes_of(predicate) == 1) return ir.load(pointer, dtype, 1, predicate);
   Register same_place = ir.element_pointer(pointer, dtype, ir.ramp(point_.lanes, DType::kInt32, 0));
@@ -311,7 +312,8 @@ Registers KernelWriter::advanced(Registers coordinates, const Shape& extents) {
   return coordinates;
 }
 
-Registers KernelWriter::for_each_flat(const Shape& extents, Register begin, Register end, const Registers& carried, const FlatBody& body, const Registers& first) {
+Registers KernelWriter::for_each_flat(const Shape& extents, Register begin, Register end, const Registers& carried,
+                                      const FlatBody& body, const Registers& first) {
   std::vector<std::size_t> moving;
   Shape leading;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {

@@ -108,9 +108,11 @@ class LoopSchedule final : public Schedule {
     const std::size_t nodes = kernel_.nodes.size();
     const bool is_roomy = extent.is_constant() || lanes_ <= 8;
     const bool has_many_chains = std::ranges::count_if(kernel_.nodes, [&](const Node& node) {
-      return node.op == ScalarOp::kLoad && node.index.has_axis(vector_axis_);
-    }) >= kManyLoads;
-    wide_lanes_ = lanes_ * (calls_library || has_many_chains || nodes > 300 ? 1 : is_roomy && nodes <= 160 && element_bytes == 4 ? 4 : 2);
+                                   return node.op == ScalarOp::kLoad && node.index.has_axis(vector_axis_);
+                                 }) >= kManyLoads;
+    wide_lanes_ = lanes_ * (calls_library || has_many_chains || nodes > 300  ? 1
+                            : is_roomy && nodes <= 160 && element_bytes == 4 ? 4
+                                                                             : 2);
     while (wide_lanes_ > lanes_ && is_at_most(extent, wide_lanes_ - 1)) wide_lanes_ /= 2;
   }
 

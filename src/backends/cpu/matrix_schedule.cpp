@@ -1,65 +1,15 @@
 // Matrix products and convolutions. Rows and sums may each span several axes with any strides, which is all that a
 // convolution needs. A group of panels of `b` stays in the second-level cache while the rows of `a` pass over it.
 #include <algorithm>
-#include <cstdlib>
 
-#include "backends/cpu/packing.h"
+#include "backends/cpu/matrix_plan.h"
 
 namespace piragua::cpu {
 namespace {
 
-int tune(const char* name, int usual) { return std::getenv(name) ? std::atoi(std::getenv(name)) : usual; }
-
-/// A deeper sum is taken in blocks. The tiles that share a block wait for the next one in scratch memory.
-constexpr std::int64_t kMostSteps = 1024, kFewestSteps = 128;
-constexpr std::int64_t kFewRows = 2048;
-/// A long sum with a small result is split between tasks, whose parts together may have this many elements.
-constexpr std::int64_t kMostPartials = 1 << 16, kMostSplits = 16;
-
-class MatrixSchedule final : public Schedule {
+class MatrixSchedule final : public MatrixPlan {
  public:
-  MatrixSchedule(const Kernel& kernel, const Target& target, Product found)
-      : kernel_(kernel),
-        analysis_(kernel),
-        product_(std::move(found)),
-        dtype_(product_.dtype),
-        width_(product_.panel_width()),
-        cached_elements_(target.cache_bytes / size_of(dtype_)),
-        derived_(kernel) {
-    for (int axis = 0; axis < product_.column_axis; ++axis) {
-      const bool is_batch = (analysis_.axes_of(product_.b) >> axis & 1) != 0;
-      (is_batch ? batch_axes_ : row_axes_).push_back(axis);
-      (is_batch ? batch_ : rows_).push_back(kernel.extents[axis]);
-    }
-    row_count_ = derived_.add(product(rows_));
-    tile_rows_ = product_.tile_rows_for(row_count_);
-    tiles_ = derived_.add(ceil_div(row_count_, tile_rows_));
-    panels_ = derived_.add(product_.panels());
-    step_stride_ = *a().index.stride_of(kernel.rank() - 1);
-    row_stride_ = row_axes_.empty() ? 0 : *a().index.stride_of(row_axes_.back());
-    is_transposed_ = row_stride_.is(1) && !step_stride_.is(1);
-    choose_blocks();
-    choose_packing();
-  }
-
-  LaunchPlan plan() const override {
-    LaunchPlan plan{.tasks = product(task_extents()), .derived = derived_};
-    plan.work = floor_div(product(kernel_.extents), 2) +
-                product(batch_) * product_.columns * row_count_ * static_cast<int>(kernel_.nodes.size());
-    plan.scratch_bytes = (depth_->block_steps + kept_tiles_ * tile_rows_) * group_ * width_ * size_of(dtype_);
-    if (!splits_.is(1)) {
-      const Size is_split = min(splits_ - 1, 1);
-      plan.finishing_tasks = is_split * tiles_ * panels_;
-      plan.shared_bytes = is_split * splits_ * partial_size() * size_of(dtype_);
-    }
-    if (packs()) plan.preparation = product_.preparation(kernel_);
-    if (plan.preparation) {
-      const Size all_panels = product(batch_) * panels_;
-      plan.preparation->tasks = all_panels * depth_->blocks;
-      plan.preparation->bytes = (1 - is_like_panel_) * all_panels * depth_->steps * width_ * size_of(dtype_);
-    }
-    return plan;
-  }
+  using MatrixPlan::MatrixPlan;
 
   void write(IrWriter& ir, const std::string& name) const override {
     if (packs()) write_packing(ir, kernel_, product_, *depth_, batch_axes_, name + kPrepareSuffix);
@@ -112,71 +62,9 @@ class MatrixSchedule final : public Schedule {
     Register panel_stride;
   };
 
-  const Node& a() const { return kernel_.nodes[product_.a]; }
-  const Node& b() const { return kernel_.nodes[product_.b]; }
-  bool packs() const { return !is_like_panel_.is(1); }
-  Size partial_size() const { return tiles_ * tile_rows_ * panels_ * width_; }
-
-  void choose_blocks() {
-    Size most_steps = std::clamp(cached_elements_ / 4 / width_, kFewestSteps, kMostSteps);
-    if (is_transposed_) {
-      // Each step reads another line of `a`, and lines that are a power of two apart compete for few places.
-      most_steps = derived_.add(max(min(floor_div(cached_elements_ / tune("T_SPAN", 2), max(step_stride_, 1)), tune("T_KC", 256)), kFewestSteps));
-    }
-    depth_.emplace(kernel_, most_steps, derived_);
-    const Size& blocks = depth_->blocks;
-
-    blocks_per_split_ = blocks;
-    if (is_transposed_ && batch_.empty()) {
-      const Size most = derived_.add(min(min(floor_div(kMostPartials, partial_size()), kMostSplits), floor_div(blocks, 2)));
-      blocks_per_split_ = derived_.add(ceil_div(blocks, max(floor_div(most, 2) * 2, 1)));
-      splits_ = derived_.add(ceil_div(blocks, blocks_per_split_));
-    }
-
-    // Threads that divide the rows must each fetch all of `b`, so they divide the columns unless the rows are many.
-    const Size fitting = derived_.add(max(floor_div(cached_elements_ * tune("T_FIT", 3) / 8, depth_->block_steps * width_), 1));
-    const Size has_few_rows = indicator_at_most(row_count_ * product(batch_), is_transposed_ ? product_.columns : kFewRows);
-    const Size sharers = derived_.add(max(has_few_rows * floor_div(derived_.threads(), product(batch_) * splits_), 1));
-    if (!panels_.is(1)) {
-      group_ = derived_.add(even_part(derived_.add(ceil_div(panels_, sharers)), fitting));
-      groups_ = derived_.add(ceil_div(panels_, group_));
-    }
-    if (!blocks.is(1)) {
-      const Size most = derived_.add(max(floor_div(cached_elements_ * tune("T_KEPT", 3) / 8, group_ * width_ * tile_rows_), 1));
-      kept_tiles_ = derived_.add(max(min(blocks - 1, 1) * even_part(tiles_, most), 1));
-    }
+  Register at(KernelWriter& w, Register base, Register index) const {
+    return w.ir.element_pointer(base, dtype_, index);
   }
-
-  /// `b` is read in place if it already lies like a panel, or if too few tiles would share a copy.
-  void choose_packing() {
-    if (b().op != ScalarOp::kLoad || b().operands[0] >= 0 || b().index.stride_of(product_.column_axis) != Size(1)) return;
-    const std::optional<Size> stride = b().index.stride_of(depth_->last_axis);
-    if (!stride) return;
-    Size expected = *stride;
-    for (int axis = depth_->last_axis; axis > depth_->first_axis; --axis) {
-      expected = expected * kernel_.extents[axis];
-      if (b().index.stride_of(axis - 1) != expected) return;
-    }
-    b_stride_ = *stride;
-    // No tile may reach past the last column.
-    const Size rest = derived_.add(mod(product_.columns, width_));
-    Size is_whole = indicator_at_most(rest, 0);
-    for (const int vectors : product_.widths) {
-      const Size tile = Size(vectors) * product_.lanes;
-      is_whole = is_whole + derived_.add(indicator_at_most(rest, tile) * indicator_at_most(tile, rest));
-    }
-    is_whole = derived_.add(is_whole);
-    is_like_panel_ = derived_.add(is_whole * indicator_at_most(b_stride_, width_));
-    reads_in_place_ = derived_.add(max(is_like_panel_, is_whole * indicator_at_most(tiles_, tune("T_FEW", 3))));
-  }
-
-  Shape task_extents() const {
-    Shape extents = batch_;
-    extents.insert(extents.end(), {splits_, groups_, tiles_});
-    return extents;
-  }
-
-  Register at(KernelWriter& w, Register base, Register index) const { return w.ir.element_pointer(base, dtype_, index); }
 
   /// Packs the group's block, unless it was prepared or is read in place.
   Source find_source(KernelWriter& w, const Run& run, const DepthBlock& block, Register index) const {
@@ -227,18 +115,24 @@ class MatrixSchedule final : public Schedule {
     Register panels = ir.select(is_last, run.panels, zero);
     Register step = ir.select(is_last, zero, ir.add(block.first_step, block.step_count));
     Register panel_size = w.size(depth_->steps * width_);
-    Ahead packed{{at(w, w.prepared, ir.add(ir.multiply(ir.add(run.first_packed, panels), panel_size), ir.multiply(step, width))), line},
-                 panel_size, ir.multiply(block.step_count, line)};
+    Ahead packed{
+        {at(w, w.prepared, ir.add(ir.multiply(ir.add(run.first_packed, panels), panel_size), ir.multiply(step, width))),
+         line},
+        panel_size,
+        ir.multiply(block.step_count, line)};
     Ahead plain{{w.scratch, zero}, zero, zero};
-    const std::optional<Size> across = b().op == ScalarOp::kLoad ? b().index.stride_of(product_.column_axis) : std::nullopt;
-    const bool is_by_columns = depth_->runs.is(1) && across == depth_->length && b().index.stride_of(depth_->last_axis) == Size(1);
+    const std::optional<Size> across =
+        b().op == ScalarOp::kLoad ? b().index.stride_of(product_.column_axis) : std::nullopt;
+    const bool is_by_columns =
+        depth_->runs.is(1) && across == depth_->length && b().index.stride_of(depth_->last_axis) == Size(1);
     if (b().operands[0] < 0 && (is_by_columns || !b_stride_.is(0))) {
       const KernelWriter::Scope scope(w);
       for (int axis = depth_->first_axis; axis <= depth_->last_axis; ++axis) w.bind(axis, zero);
       w.bind(product_.column_axis, ir.multiply(ir.add(run.first_panel, panels), width));
       Register start = w.address_of(b().slot, dtype_, b().index);
-      plain = is_by_columns ? Ahead{{start, ir.select(is_last, line, zero)}, panel_size, packed.share}
-                            : Ahead{{at(w, start, ir.multiply(step, w.size(b_stride_))), w.size(b_stride_)}, width, line};
+      plain = is_by_columns
+                  ? Ahead{{start, ir.select(is_last, line, zero)}, panel_size, packed.share}
+                  : Ahead{{at(w, start, ir.multiply(step, w.size(b_stride_))), w.size(b_stride_)}, width, line};
     }
     Register is_plain = LLVMBuildIsNull(ir.builder(), w.prepared, "");
     const auto pick = [&](Register if_plain, Register otherwise) { return ir.select(is_plain, if_plain, otherwise); };
@@ -271,7 +165,10 @@ class MatrixSchedule final : public Schedule {
         Register own = ir.select(run.keeps_tiles, ir.add(ir.multiply(turn, run.panels), member), ir.integer(0));
         Register place = at(w, kept, ir.multiply(own, tile_size));
         if (!splits_.is(1)) {
-          place = ir.select(is_split, partial_at(w, run.split, ir.add(ir.multiply(tile, w.size(panels_)), ir.add(run.first_panel, member))), place);
+          place = ir.select(
+              is_split,
+              partial_at(w, run.split, ir.add(ir.multiply(tile, w.size(panels_)), ir.add(run.first_panel, member))),
+              place);
         }
         Register coming = ir.add(ir.multiply(member, ahead.panel_stride), ir.multiply(turn, ahead.share));
         const Walk fetched{ir.select(has_share, at(w, ahead.walk.start, coming), place),
@@ -281,9 +178,10 @@ class MatrixSchedule final : public Schedule {
         panel.with_width([&](int vectors) {
           const Tile sums(ir, product_, tile_rows_, vectors);
           Register stride = ir.integer(width_);
-          const Registers earlier =
-              known_value(is_first) ? sums.zeros()
-                                    : ir.choose(is_first, [&] { return sums.zeros(); }, [&] { return sums.load(place, stride); });
+          const Registers earlier = known_value(is_first) ? sums.zeros()
+                                                          : ir.choose(
+                                                                is_first, [&] { return sums.zeros(); },
+                                                                [&] { return sums.load(place, stride); });
           sums.store(multiply(w, block, sums, earlier, rows, b_rows, fetched, vectors), place, stride);
         });
         ir.when(finishes, [&] { finish(w, panel, first_row, coordinates, place); });
@@ -327,12 +225,13 @@ class MatrixSchedule final : public Schedule {
     };
     const auto one_by_one = [&] {
       Register table = ir.local(tile_rows_ * 8), left = ir.subtract(w.size(row_count_), first_row);
-      const Registers last = ir.loop(ir.integer(0), height, 1, coordinates, [&](Register row, const Registers& position) {
-        Register pointer = ir.select(ir.less(row, left), pointer_at(position), first);
-        ir.store(ir.element_pointer(table, DType::kInt64, row), DType::kInt64,
-                 LLVMBuildPtrToInt(ir.builder(), pointer, ir.type(DType::kInt64), ""));
-        return w.advanced(position, rows_);
-      });
+      const Registers last =
+          ir.loop(ir.integer(0), height, 1, coordinates, [&](Register row, const Registers& position) {
+            Register pointer = ir.select(ir.less(row, left), pointer_at(position), first);
+            ir.store(ir.element_pointer(table, DType::kInt64, row), DType::kInt64,
+                     LLVMBuildPtrToInt(ir.builder(), pointer, ir.type(DType::kInt64), ""));
+            return w.advanced(position, rows_);
+          });
       Registers found;
       for (int row = 0; row < tile_rows_; ++row) found.push_back(ir.load_pointer(table, row));
       found.insert(found.end(), last.begin(), last.end());
@@ -355,7 +254,7 @@ class MatrixSchedule final : public Schedule {
     const Size& length = depth_->length;
     const int unrolled = !length.is_constant() || !depth_->chunks.is(1) ? 1
                          : length.constant() <= 4                       ? static_cast<int>(length.constant())
-                         : length.constant() % 2 == 0 && vectors <= tune("T_UNROLL", 2)   ? 2
+                         : length.constant() % 2 == 0 && vectors <= 2   ? 2
                                                                         : 1;
     const bool is_deep = !depth_->steps.is_constant() || depth_->steps.constant() >= 64;
     const bool has_dense_rows = depth_->runs.is(1) && step_stride_.is(1) && row_stride_ == length;
@@ -364,11 +263,11 @@ class MatrixSchedule final : public Schedule {
       const KernelWriter::Scope scope(w);
       w.bind(depth_->last_axis, position);
       Register offset = w.size(depth_address);
-      if (is_deep && tune("T_PB", 1)) ir.prefetch(fetched_row, 2);
-      if (is_transposed_ && tune("T_PT", 1)) {
+      if (is_deep) ir.prefetch(fetched_row, 2);
+      if (is_transposed_) {
         ir.prefetch(at(w, rows[0], ir.add(offset, ir.integer(2 * line))), 2);
-        if (tune("T_PT", 2) > 1) ir.prefetch(at(w, rows.back(), ir.add(offset, w.size(step_stride_ * 8))), 1);
-      } else if (has_dense_rows && leads && tune("T_PA", 1)) {
+        ir.prefetch(at(w, rows.back(), ir.add(offset, w.size(step_stride_ * 8))), 1);
+      } else if (has_dense_rows && leads) {
         ir.prefetch(at(w, rows[0], ir.multiply(ir.add(position, w.size(length)), ir.integer(tile_rows_))), 2);
       }
       tile.add_products(sums, rows, offset, b_row);
@@ -405,7 +304,7 @@ class MatrixSchedule final : public Schedule {
   /// A small result is in the cache already, and a short sum leaves no time to fetch one.
   bool prefetches_results() const {
     const Size count = product(batch_) * row_count_ * product_.columns;
-    return tune("T_PR", 1) && !(count.is_constant() && count.constant() <= cached_elements_ / 4) &&
+    return !(count.is_constant() && count.constant() <= cached_elements_ / 4) &&
            !(depth_->steps.is_constant() && depth_->steps.constant() < 32);
   }
 
@@ -460,7 +359,9 @@ class MatrixSchedule final : public Schedule {
         Register part = partial_at(w, split, task);
         return ir.loop(ir.integer(0), ir.integer(tile_rows_ * width_), width_, {}, [&](Register row, const Registers&) {
           panel.for_each_vector(false, [&](Register offset) {
-            const auto read = [&](Register tile) { return ir.load(at(w, tile, ir.add(row, offset)), dtype_, product_.lanes); };
+            const auto read = [&](Register tile) {
+              return ir.load(at(w, tile, ir.add(row, offset)), dtype_, product_.lanes);
+            };
             ir.store(at(w, total, ir.add(row, offset)), dtype_, ir.binary(LLVMFAdd, read(total), read(part)));
           });
           return Registers();
@@ -471,28 +372,6 @@ class MatrixSchedule final : public Schedule {
     });
     ir.end_function();
   }
-
-  const Kernel& kernel_;
-  KernelAnalysis analysis_;
-  Product product_;
-  DType dtype_;
-  std::int64_t width_, cached_elements_;
-  DerivedSymbols derived_;
-  /// The outer axes that `b` varies along are batches, and the others are rows.
-  std::vector<int> batch_axes_, row_axes_;
-  Shape batch_, rows_;
-  int tile_rows_ = 0;
-  Size row_count_, tiles_, panels_;
-  /// Of `a`. It is transposed if its rows lie side by side, as in the gradient of a weight.
-  Size row_stride_, step_stride_;
-  bool is_transposed_ = false;
-  std::optional<Depth> depth_;
-  Size splits_ = 1, blocks_per_split_;
-  /// The panels in a group, and the groups.
-  Size group_ = 1, groups_ = 1;
-  Size kept_tiles_ = 1;
-  /// From one step of `b` to the next, if its rows can be read in place; and two conditions, as 0 or 1.
-  Size b_stride_ = 0, is_like_panel_ = 0, reads_in_place_ = 0;
 };
 
 }  // namespace

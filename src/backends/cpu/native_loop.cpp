@@ -121,11 +121,12 @@ class LoopWriter {
         ir_.store(word_at(arguments_, i * kWord), DType::kInt64,
                   ir_.load(word_at(table_, std::size_t{kWord} * launch.buffers[i]), DType::kInt64));
       }
-      ir_.call(pointer_field(id, offsetof(NativeStep, kernel)),
-               {arguments_, pointer_field(id, offsetof(NativeStep, symbols)), ir_.integer(0),
-                integer_field(id, offsetof(NativeStep, tasks)), pointer_field(id, offsetof(NativeStep, scratch)),
-                pointer_field(id, offsetof(NativeStep, shared)), pointer_field(id, offsetof(NativeStep, prepared)), fault_},
-               false);
+      ir_.call(
+          pointer_field(id, offsetof(NativeStep, kernel)),
+          {arguments_, pointer_field(id, offsetof(NativeStep, symbols)), ir_.integer(0),
+           integer_field(id, offsetof(NativeStep, tasks)), pointer_field(id, offsetof(NativeStep, scratch)),
+           pointer_field(id, offsetof(NativeStep, shared)), pointer_field(id, offsetof(NativeStep, prepared)), fault_},
+          false);
       stop_at_fault(launch, id);
       return Registers();
     };

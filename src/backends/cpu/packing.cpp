@@ -113,8 +113,8 @@ Depth::Depth(const Kernel& kernel, const Size& most_steps, DerivedSymbols& deriv
 
 DepthBlock::DepthBlock(KernelWriter& w, const Depth& depth, Register index) : w_(w), depth_(depth) {
   IrWriter& ir = w.ir;
-  const Registers at = w.coordinates_of(depth.blocks.is(1) ? ir.integer(0) : index,
-                                        {depth.runs.is(1) ? 1 : depth.blocks, depth.chunks});
+  const Registers at =
+      w.coordinates_of(depth.blocks.is(1) ? ir.integer(0) : index, {depth.runs.is(1) ? 1 : depth.blocks, depth.chunks});
   first_run_ = ir.multiply(at[0], w.size(depth.runs_per_block));
   end_run_ = ir.min(ir.add(first_run_, w.size(depth.runs_per_block)), w.size(depth.runs));
   begin = ir.multiply(at[1], w.size(depth.chunk));

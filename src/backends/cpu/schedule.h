@@ -78,5 +78,4 @@ std::unique_ptr<Schedule> schedule_matrix(const Kernel& kernel, const Target& ta
 /// Winograd's method; null unless the kernel allows it.
 std::unique_ptr<Schedule> schedule_winograd(const Kernel& kernel, const Target& target);
 
-
 }  // namespace piragua::cpu

@@ -63,13 +63,15 @@ std::optional<Preparation> Product::preparation(const Kernel& kernel) const {
     node.index.for_each_variable(note_size);
     if (node.op == ScalarOp::kLoad && std::ranges::find(found.sources, node.slot) == found.sources.end()) {
       found.sources.push_back(node.slot);
-    } }
+    }
+  }
   const Node& node = kernel.nodes[b];
   if (node.op != ScalarOp::kLoad || node.operands[0] >= 0) {
     found.form = to_text(kernel);
     return found;
   }
-  found.form = fmt::format("{} {} {} {} {} {}", dtype, panel_width(), kernel.winograd_tile, column_axis, node.index.to_string(), to_string(found.sizes));
+  found.form = fmt::format("{} {} {} {} {} {}", dtype, panel_width(), kernel.winograd_tile, column_axis,
+                           node.index.to_string(), to_string(found.sizes));
   for (int axis = 0; axis < kernel.rank(); ++axis) {
     if (axis >= column_axis || node.index.has_axis(axis)) found.form += " " + kernel.extents[axis].to_string();
   }
@@ -133,7 +135,8 @@ void Panel::finish_row(Register sums) const {
   const std::size_t nodes = w_.kernel.nodes.size();
   const int pair = 2 * product_.lanes;
   const Size& columns = product_.columns;
-  if (nodes < kLongEpilogue || nodes > kLongestPaired || product_.widths[0] % 2 != 0 || !columns.is_constant() || columns.constant() % pair != 0) {
+  if (nodes < kLongEpilogue || nodes > kLongestPaired || product_.widths[0] % 2 != 0 || !columns.is_constant() ||
+      columns.constant() % pair != 0) {
     return for_each_vector(false, finish);
   }
   Register width = product_.widths.size() > 1 ? ir.subtract(end_, first_) : ir.integer(product_.panel_width());

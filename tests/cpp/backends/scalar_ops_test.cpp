@@ -81,9 +81,10 @@ void expect_as_interpreted(Kernel kernel, Expr result, const std::vector<Buffer>
 
   buffers.back() = actual.data();
   const CompiledKernel compiled = compile_everywhere(kernel);
-  const LaunchSizes sizes = compiled.sizes_for(symbols);
+  Ints with_derived = symbols;
+  const LaunchSizes sizes = compiled.sizes_for(with_derived, 2);
   const Buffer workspace(sizes.workspace_bytes());
-  const KernelStatus status = compiled.launch(buffers.data(), symbols.data(), sizes, workspace.data());
+  const KernelStatus status = compiled.launch(buffers.data(), with_derived.data(), sizes, workspace.data());
   EXPECT_EQ(status.fault_plus_one, expected_status.fault_plus_one);
   EXPECT_EQ(status.culprit, expected_status.culprit);
   for (std::int64_t i = 0; i < symbols[0]; ++i) {
