@@ -17,7 +17,7 @@ list(REMOVE_ITEM core_sources ${python_sources} ${public_sources})
 
 # Ops register from static initialisers, which an archive would drop: an object library is always linked whole.
 add_library(piragua OBJECT ${core_sources})
-target_include_directories(piragua PUBLIC src)
+target_include_directories(piragua PUBLIC src include)
 target_compile_features(piragua PUBLIC cxx_std_20)
 target_link_libraries(piragua PUBLIC fmt::fmt Threads::Threads
                       PRIVATE piragua::llvm piragua::xxhash piragua::kissfft piragua::file_formats ${CMAKE_DL_LIBS})
