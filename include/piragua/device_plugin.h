@@ -232,6 +232,10 @@ typedef struct PiraguaDevicePlugin {
   PiraguaStatus (*graph_replay)(PiraguaStream* stream, PiraguaGraph* graph);
   /* No replay of it is pending. */
   PiraguaStatus (*graph_destroy)(PiraguaGraph* graph);
+
+  /* Calls `work` once with the driver's own handle for the stream, such as a CUstream, while the device is current on
+   * this thread. It lets a library of collectives queue work in order with the rest. `work` calls no entry. */
+  PiraguaStatus (*with_native_stream)(PiraguaStream* stream, void (*work)(void* context, void* handle), void* context);
 } PiraguaDevicePlugin;
 
 /* The one symbol that a plug-in exports. The table lasts as long as the process. */
