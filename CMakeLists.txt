@@ -28,6 +28,8 @@ if(PIRAGUA_LIBRARY)
   include(cmake/Package.cmake)
 endif()
 
+include(cmake/Plugins.cmake)
+
 if(PIRAGUA_PYTHON)
   nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${python_sources})
   target_link_libraries(_core PRIVATE piragua)
@@ -46,6 +48,7 @@ if(PIRAGUA_PYTHON)
       COMMENT "Copying the module into python/piragua"
       VERBATIM)
     add_custom_target(python_module ALL DEPENDS "${module}")
+    add_dependencies(python_module piragua_plugins)
   endif()
 endif()
 
@@ -57,6 +60,7 @@ if(PIRAGUA_TESTS)
   # The tests spend their time in the library, and GoogleTest's macros are slow to optimise.
   target_compile_options(piragua_tests PRIVATE -O0)
   piragua_configure_target(piragua_tests <gmock/gmock.h> <gtest/gtest.h>)
+  add_dependencies(piragua_tests piragua_plugins)
   enable_testing()
   add_test(NAME piragua_tests COMMAND piragua_tests)
 endif()

@@ -32,7 +32,7 @@ def flags_by_source(build: Path) -> dict[Path, list[str]]:
     found = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source, words = Path(entry["file"]).resolve(), shlex.split(entry["command"])
-        if any(source.is_relative_to(ROOT / folder) for folder in ("src", "tests", "examples")):
+        if any(source.is_relative_to(ROOT / folder) for folder in ("src", "plugins", "tests", "examples")):
             found[source] = words[1 : words.index("-o")]
     return dict(sorted(found.items()))
 

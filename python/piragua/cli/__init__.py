@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from piragua import _core
-from piragua.cli import bench, convert, execute, run, show
+from piragua.cli import bench, check_plugin, convert, execute, run, show
 from piragua.cli.printing import tell
 
 _FAULTS = (OSError, RuntimeError, ValueError, TypeError, LookupError, AssertionError, MemoryError, SystemError)
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         epilog="The exit status is 0 on success, 1 after an error, and 2 for a command line that is not understood.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (execute, run, show, bench, convert):
+    for command in (execute, run, show, bench, convert, check_plugin):
         command.register(commands.add_parser)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
