@@ -156,6 +156,42 @@ typedef struct PiraguaAttention {
   uint8_t is_causal;
 } PiraguaAttention;
 
+/* ---- Arguments of the optional entries that exchange data with the devices of other processes. ---- */
+
+#define PIRAGUA_COMMUNICATOR_ID_BYTES 128
+
+/* One device's membership of a group of devices. */
+typedef struct PiraguaCommunicator PiraguaCommunicator;
+
+/* A part is `bytes` long. Where `from` or `to` holds a part for each rank, they lie side by side in order of rank. */
+typedef enum PiraguaExchange {
+  PIRAGUA_ALL_REDUCE = 1,     /* every `to` combines every `from` */
+  PIRAGUA_REDUCE = 2,         /* only the `to` of `peer` does */
+  PIRAGUA_REDUCE_SCATTER = 3, /* `from` has a part for each rank, whose `to` combines those parts */
+  PIRAGUA_ALL_GATHER = 4,     /* `to` has a part from each rank */
+  PIRAGUA_BROADCAST = 5,      /* every `to` gets the `from` of `peer` */
+  PIRAGUA_SEND = 6,           /* to `peer`; there is no `to` */
+  PIRAGUA_RECEIVE = 7         /* from `peer`; there is no `from` */
+} PiraguaExchange;
+
+typedef enum PiraguaReduction {
+  PIRAGUA_SUM = 0,
+  PIRAGUA_MAX = 1,
+  PIRAGUA_MIN = 2,
+  PIRAGUA_PRODUCT = 3
+} PiraguaReduction;
+
+/* `bytes` is not 0. `from` and `to` are the same part, or do not overlap. Only exchanges that combine read `element`
+ * and `reduction`. */
+typedef struct PiraguaCollective {
+  PiraguaExchange exchange;
+  PiraguaElement element;
+  PiraguaReduction reduction;
+  int32_t peer;
+  PiraguaAddress from, to;
+  uint64_t bytes;
+} PiraguaCollective;
+
 typedef struct PiraguaDevicePlugin {
   /* PIRAGUA_DEVICE_VERSION and sizeof(PiraguaDevicePlugin). These two come first in every version. */
   uint32_t version;
@@ -236,6 +272,16 @@ typedef struct PiraguaDevicePlugin {
   /* Calls `work` once with the driver's own handle for the stream, such as a CUstream, while the device is current on
    * this thread. It lets a library of collectives queue work in order with the rest. `work` calls no entry. */
   PiraguaStatus (*with_native_stream)(PiraguaStream* stream, void (*work)(void* context, void* handle), void* context);
+
+  /* All four or none. One process calls communicator_id, which fills PIRAGUA_COMMUNICATOR_ID_BYTES; every member then
+   * gives those to communicator_create, which may wait for the others. Where communicator_id declines, as when a
+   * library is missing, Piragua exchanges through the host. It has checked that the members agree on each call. */
+  PiraguaStatus (*communicator_id)(char* id);
+  PiraguaStatus (*communicator_create)(PiraguaDevice* device, const char* id, int32_t rank, int32_t size,
+                                       PiraguaCommunicator** communicator);
+  /* Gives up what is pending, and waits for no other member. */
+  PiraguaStatus (*communicator_destroy)(PiraguaCommunicator* communicator);
+  PiraguaStatus (*collective)(PiraguaStream* stream, PiraguaCommunicator* communicator, const PiraguaCollective* call);
 } PiraguaDevicePlugin;
 
 /* The one symbol that a plug-in exports. The table lasts as long as the process. */
