@@ -269,10 +269,6 @@ typedef struct PiraguaDevicePlugin {
   /* No replay of it is pending. */
   PiraguaStatus (*graph_destroy)(PiraguaGraph* graph);
 
-  /* Calls `work` once with the driver's own handle for the stream, such as a CUstream, while the device is current on
-   * this thread. It lets a library of collectives queue work in order with the rest. `work` calls no entry. */
-  PiraguaStatus (*with_native_stream)(PiraguaStream* stream, void (*work)(void* context, void* handle), void* context);
-
   /* All four or none. One process calls communicator_id, which fills PIRAGUA_COMMUNICATOR_ID_BYTES; every member then
    * gives those to communicator_create, which may wait for the others. Where communicator_id declines, as when a
    * library is missing, Piragua exchanges through the host. It has checked that the members agree on each call. */

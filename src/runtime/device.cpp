@@ -320,27 +320,6 @@ bool Device::attention(const PiraguaAttention& call) {
   return plugin_.attention && was_accepted(plugin_.attention(state_->stream, &call), "run attention");
 }
 
-bool Device::with_native_stream(const std::function<void(void*)>& work) {
-  if (!plugin_.with_native_stream) return false;
-  const Turn turn(*this, Turn::kImmediate);
-  struct Loan {
-    const std::function<void(void*)>& work;
-    std::exception_ptr failure;
-  } loan{work, nullptr};
-  // No exception may cross the plug-in's C frames.
-  const auto borrow = [](void* context, void* handle) noexcept {
-    Loan& given = *static_cast<Loan*>(context);
-    try {
-      given.work(handle);
-    } catch (...) {
-      given.failure = std::current_exception();
-    }
-  };
-  check(plugin_.with_native_stream(state_->stream, borrow, &loan), "lend its stream");
-  if (loan.failure) std::rethrow_exception(loan.failure);
-  return true;
-}
-
 Device::EventHandle Device::record_event() {
   const Turn turn(*this, Turn::kImmediate);
   PiraguaEvent* event = nullptr;

@@ -84,8 +84,6 @@ class Device {
   bool matmul(const PiraguaMatmul& call);
   bool convolution(const PiraguaConvolution& call);
   bool attention(const PiraguaAttention& call);
-  /// Gives `work` the driver's handle for the stream, for another library to queue on. False if the plug-in has none.
-  bool with_native_stream(const std::function<void(void* stream)>& work);
 
   /// An event that happens when the work given so far is done.
   EventHandle record_event();
