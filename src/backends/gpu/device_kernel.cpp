@@ -1,0 +1,176 @@
+#include "backends/gpu/device_kernel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <map>
+#include <mutex>
+
+#include "backends/gpu/functions.h"
+#include "backends/gpu/library_product.h"
+#include "runtime/thread_pool.h"
+
+namespace piragua::gpu {
+namespace {
+
+/// All that a launch does with one set of sizes.
+struct Launches {
+  Plan plan;
+  /// Tried first, and then followed by `after_library`.
+  std::optional<LibraryProduct> product;
+  Plan after_library;
+};
+
+class ScheduledKernel final : public DeviceKernel {
+ public:
+  ScheduledKernel(Device& device, const KernelRequest& request, const Target& target)
+      : device_(device), schedule_(request, target) {
+    if (schedule_.product && device.plugin().matmul) unexpanded_ = *request.kernel;
+  }
+
+  /// A kernel with symbols waits for its sizes instead.
+  void prepare_if_fixed() const {
+    if (schedule_.symbol_count == 0) prepare({});
+  }
+
+  std::int64_t prepare(Symbols symbols) const override {
+    const std::shared_ptr<const Launches> launches = launches_for(symbols.first(schedule_.symbol_count), true);
+    const Plan& plan = launches->product ? launches->after_library : launches->plan;
+    for (const Pass& pass : plan.passes) function_for(pass.form);
+    return plan.scratch_bytes;
+  }
+
+  void launch(std::span<char* const> buffers, Symbols symbols, const FaultSink& faults) const override {
+    ensure(faults.status || !schedule_.has_checks, "a kernel has nowhere to report its faults");
+    const bool is_aligned = std::ranges::all_of(schedule_.vector_buffers, [&](int buffer) {
+      return device_address(buffers[buffer]) % Schedule::kVectorBytes == 0;
+    });
+    const std::shared_ptr<const Launches> launches = launches_for(symbols.first(schedule_.symbol_count), is_aligned);
+    if (const std::optional<LibraryProduct>& product = launches->product) {
+      const Scratch sums(device_, launches->after_library.scratch_bytes);
+      PiraguaMatmul call = product->call;
+      call.a.address += device_address(buffers[product->a_buffer]);
+      call.b.address += device_address(buffers[product->b_buffer]);
+      call.out.address += device_address(product->out_buffer < 0 ? sums.data() : buffers[product->out_buffer]);
+      if (device_.matmul(call)) return run(launches->after_library, buffers, symbols, sums.data(), faults);
+    }
+    const Scratch scratch(device_, launches->plan.scratch_bytes);
+    run(launches->plan, buffers, symbols, scratch.data(), faults);
+  }
+
+ private:
+  std::shared_ptr<const Launches> launches_for(Symbols symbols, bool is_aligned) const {
+    constexpr std::size_t kMostRemembered = 64;
+    Ints key(symbols.begin(), symbols.end());
+    key.push_back(is_aligned ? 1 : 0);
+    const std::lock_guard lock(mutex_);
+    if (const auto found = launches_.find(key); found != launches_.end()) return found->second;
+    Launches launches{schedule_.plan(symbols, is_aligned)};
+    if (unexpanded_) launches.product = LibraryProduct::of(*unexpanded_, symbols);
+    if (const std::optional<LibraryProduct>& product = launches.product) {
+      if (schedule_.host_numbers[product->a_buffer] || schedule_.host_numbers[product->b_buffer]) {
+        launches.product.reset();
+      } else if (product->out_buffer < 0) {
+        const std::int64_t sums = schedule_.extent_of(schedule_.outer_axes).evaluate(symbols);
+        launches.after_library = {{schedule_.finishing_pass(symbols, 1)},
+                                  sums * size_of(schedule_.kernel.nodes[schedule_.product->sum].dtype)};
+      }
+    }
+    if (launches_.size() >= kMostRemembered) launches_.clear();
+    return launches_[key] = std::make_shared<const Launches>(std::move(launches));
+  }
+
+  PiraguaKernel* function_for(const Form& form) const {
+    {
+      const std::lock_guard lock(mutex_);
+      for (const auto& [known, function] : functions_) {
+        if (known == form) return function;
+      }
+    }
+    // Unlocked, since the device may make this wait for a thread that is about to launch the same kernel.
+    PiraguaKernel* function = function_on(device_, schedule_.function(form, kFunctionName));
+    const std::lock_guard lock(mutex_);
+    functions_.emplace_back(form, function);
+    return function;
+  }
+
+  void run(const Plan& plan, std::span<char* const> buffers, Symbols symbols, char* scratch,
+           const FaultSink& faults) const {
+    const auto& host_numbers = schedule_.host_numbers;
+    std::vector<PiraguaArgument> arguments;
+    arguments.reserve(host_numbers.size() + schedule_.symbol_count + 6);
+    for (const Pass& pass : plan.passes) {
+      arguments.clear();
+      for (std::size_t i = 0; i < host_numbers.size(); ++i) {
+        if (!host_numbers[i]) arguments.push_back(address_argument(buffers[i]));
+      }
+      if (pass.form.split_stage >= 0) arguments.push_back(address_argument(scratch));
+      if (schedule_.has_checks) arguments.push_back(address_argument(faults.status));
+      for (std::size_t i = 0; i < host_numbers.size(); ++i) {
+        if (host_numbers[i]) arguments.push_back(value_argument(buffers[i], size_of(*host_numbers[i])));
+      }
+      // A narrow index is the first four bytes of its number.
+      static_assert(std::endian::native == std::endian::little);
+      const std::size_t index_bytes = pass.form.is_wide ? 8 : 4;
+      for (int i = 0; i < schedule_.symbol_count; ++i) arguments.push_back(value_argument(&symbols[i], index_bytes));
+      for (const std::int64_t* number : {&pass.first, &pass.team_bits, &pass.splits}) {
+        arguments.push_back(value_argument(number, index_bytes));
+      }
+      if (schedule_.has_checks) arguments.push_back(value_argument(&faults.first_fault, 4));
+      launch_groups(device_, function_for(pass.form), pass.groups, schedule_.target.group_size, arguments);
+    }
+  }
+
+  Device& device_;
+  const Schedule schedule_;
+  /// A product that the device's library may take, with its conversions of halves still in sight.
+  std::optional<Kernel> unexpanded_;
+  mutable std::mutex mutex_;
+  mutable std::map<Ints, std::shared_ptr<const Launches>> launches_;
+  mutable std::vector<std::pair<Form, PiraguaKernel*>> functions_;
+};
+
+void prepare_in_parallel(const std::vector<const ScheduledKernel*>& kernels) {
+  std::vector<std::exception_ptr> failures(kernels.size());
+  std::atomic<std::size_t> next = 0;
+  run_in_parts(static_cast<int>(kernels.size()), [&](int, int) {
+    for (std::size_t i = next++; i < kernels.size(); i = next++) {
+      try {
+        kernels[i]->prepare_if_fixed();
+      } catch (...) {
+        failures[i] = std::current_exception();
+      }
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<DeviceKernel> schedule_kernel(Device& device, const KernelRequest& request, const Target& target) {
+  return std::make_unique<ScheduledKernel>(device, request, target);
+}
+
+std::vector<const DeviceKernel*> compile_kernels(Device& device, std::span<const KernelRequest> requests) {
+  static auto* const known = new std::map<std::pair<const Device*, std::string>, ScheduledKernel>;
+  static std::mutex mutex;
+  std::vector<const DeviceKernel*> kernels;
+  std::vector<const ScheduledKernel*> fresh;
+  for (const KernelRequest& request : requests) {
+    std::string description = to_text(*request.kernel);
+    for (std::size_t buffer = 0; buffer < request.on_host.size(); ++buffer) {
+      if (request.on_host[buffer]) description += fmt::format(" b{}", buffer);
+    }
+    const std::lock_guard lock(mutex);
+    const auto [entry, is_new] =
+        known->try_emplace({&device, std::move(description)}, device, request, target_of(device));
+    kernels.push_back(&entry->second);
+    if (is_new) fresh.push_back(&entry->second);
+  }
+  if (!fresh.empty()) prepare_in_parallel(fresh);
+  return kernels;
+}
+
+}  // namespace piragua::gpu
