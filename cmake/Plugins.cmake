@@ -18,7 +18,7 @@ function(piragua_ship target file_name)
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
   if(PIRAGUA_LIBRARY)
-    install(TARGETS ${target} COMPONENT cpp)
+    install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT cpp RUNTIME COMPONENT cpp)
   endif()
   if(PIRAGUA_PYTHON)
     install(TARGETS ${target} DESTINATION piragua COMPONENT python)
