@@ -74,11 +74,12 @@ std::optional<PoclBuiltins> PoclBuiltins::find(cl_platform_id platform) {
   bool is_in_comment = false;
   std::string piece;
   for (std::string line; std::getline(file, line);) {
+    // Lines are joined first, since a comment too may be continued.
+    for (std::string more; line.ends_with('\\') && std::getline(file, more); line += more) line.pop_back();
     piece += without_comments(line, is_in_comment);
     piece.erase(piece.find_last_not_of(" \t") + 1).erase(0, piece.find_first_not_of(" \t"));
     if (piece.empty()) continue;
-    const bool is_directive = piece.front() == '#',
-               is_whole = is_directive ? piece.back() != '\\' : piece.back() == ';';
+    const bool is_directive = piece.front() == '#', is_whole = is_directive || piece.back() == ';';
     piece += '\n';
     if (!is_whole) continue;
     builtins.pieces_.push_back({is_directive ? "" : function_name(piece), piece});
