@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "runtime/device_allocator.h"
 #include "runtime/device_registry.h"
+#include "runtime/memory_limit.h"
 
 namespace piragua {
 namespace {
@@ -103,6 +104,9 @@ Device::Device(const PiraguaDevicePlugin& plugin, std::string_view type, int ind
   auto state = std::make_unique<State>();
   check(plugin_.open(index, &state->device, &info_), "start");
   info_.name[sizeof info_.name - 1] = info_.compiler[sizeof info_.compiler - 1] = '\0';
+  // A driver on the host's processor promises the machine's memory, even in a container that has less.
+  const std::int64_t limit = info_.is_cpu ? std::min(state->memory_limit, usable_memory()) : state->memory_limit;
+  info_.memory_bytes = std::min<std::uint64_t>(info_.memory_bytes, limit);
   try {
     check(plugin_.stream_create(state->device, &state->stream), "create a stream");
   } catch (const Error&) {
@@ -146,8 +150,9 @@ PiraguaAddress Device::reserve_and_take(std::int64_t bytes) {
   const Turn turn(*this);
   State& state = *state_;
   const auto largest = static_cast<std::int64_t>(std::min<std::uint64_t>(info_.max_allocation_bytes, kMostDeviceBytes));
+  const auto total = static_cast<std::int64_t>(info_.memory_bytes);
   const auto reserve = [&](std::int64_t size) -> PiraguaAddress {
-    if (size > largest || memory().reserved + size > state.memory_limit) return 0;
+    if (size > largest || memory().reserved + size > total) return 0;
     PiraguaAddress segment = 0;
     const PiraguaStatus status = plugin_.allocate(state.device, size, &segment);
     if (status == PIRAGUA_OUT_OF_MEMORY) return 0;
@@ -175,13 +180,11 @@ PiraguaAddress Device::reserve_and_take(std::int64_t bytes) {
     if (const PiraguaAddress address = reserve(DeviceAllocator::block_bytes(bytes))) return address;
   }
   const DeviceMemory now = memory();
-  const auto total = static_cast<std::int64_t>(info_.memory_bytes);
   fail(ErrorKind::kMemory,
        "out of memory on {}: {} more is needed, while {} is in use and {} is reserved, of {}{}{}. Free tensors, or use "
        "a smaller batch",
-       name_, in_mebibytes(bytes), in_mebibytes(now.allocated), in_mebibytes(now.reserved),
-       in_mebibytes(std::min(total, state.memory_limit)),
-       state.memory_limit < total ? " (PIRAGUA_DEVICE_MEMORY_MB)" : "",
+       name_, in_mebibytes(bytes), in_mebibytes(now.allocated), in_mebibytes(now.reserved), in_mebibytes(total),
+       state.memory_limit == total ? " (PIRAGUA_DEVICE_MEMORY_MB)" : "",
        bytes > largest ? "; one tensor may take at most " + in_mebibytes(largest) : "");
 }
 
