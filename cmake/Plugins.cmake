@@ -3,6 +3,9 @@
 include(GNUInstallDirs)
 
 add_custom_target(piragua_plugins ALL)
+if(PIRAGUA_LIBRARY)
+  add_dependencies(piragua_shared piragua_plugins)
+endif()
 
 # Sets the flags of a target that shares nothing with the core but the interface.
 function(piragua_configure_standalone target)

@@ -267,10 +267,33 @@ void check_attention(Session& session) {
   }
 }
 
+/// In a group of one, every exchange is a copy. Larger groups need processes and devices that this test does not have.
+void check_collectives(Session& session) {
+  const PiraguaDevicePlugin& plugin = session.plugin;
+  Tally tally(session);
+  char id[PIRAGUA_COMMUNICATOR_ID_BYTES] = {};
+  if (!plugin.collective || !tally.accepted(plugin.communicator_id(id), "communicator_id")) return;
+  PiraguaCommunicator* group = nullptr;
+  session.ok(plugin.communicator_create(session.device, id, 0, 1, &group), "communicator_create");
+  for (const auto exchange :
+       {PIRAGUA_ALL_REDUCE, PIRAGUA_REDUCE, PIRAGUA_REDUCE_SCATTER, PIRAGUA_ALL_GATHER, PIRAGUA_BROADCAST}) {
+    const PiraguaAddress numbers = session.upload(std::vector<float>{1, 2, 0, 0, 5});
+    const PiraguaCollective call{exchange, PIRAGUA_FLOAT32, PIRAGUA_SUM, 0, numbers, numbers + 8, 8};
+    session.ok(plugin.collective(session.stream, group, &call), "collective");
+    expect(session.download<float>(numbers, 5) == std::vector<float>{1, 2, 1, 2, 5},
+           "exchange " + std::to_string(exchange) + " did not copy the only member's part");
+  }
+  session.ok(plugin.communicator_destroy(group), "communicator_destroy");
+  session.remark = "in a group of one";
+}
+
 }  // namespace
 
 std::vector<Check> library_checks() {
-  return {{"matmul", check_matmul}, {"convolution", check_convolution}, {"attention", check_attention}};
+  return {{"matmul", check_matmul},
+          {"convolution", check_convolution},
+          {"attention", check_attention},
+          {"collectives", check_collectives}};
 }
 
 }  // namespace piragua::conformance

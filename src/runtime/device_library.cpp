@@ -65,6 +65,9 @@ std::string missing_entries(const PiraguaDevicePlugin& table) {
   if (table.capture_begin || table.capture_end || table.graph_replay || table.graph_destroy) {
     NEED(capture_begin), NEED(capture_end), NEED(graph_replay), NEED(graph_destroy);
   }
+  if (table.communicator_id || table.communicator_create || table.communicator_destroy || table.collective) {
+    NEED(communicator_id), NEED(communicator_create), NEED(communicator_destroy), NEED(collective);
+  }
 #undef NEED
   return missing;
 }

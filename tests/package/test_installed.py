@@ -38,6 +38,8 @@ def test_programs_build_against_the_installed_tree(tmp_path):
 
     check_library(next(prefix.rglob("libpiragua.so")), user / "interface")
     call(user / "interface")
+    plugin = next(prefix.rglob("libpiragua_device_opencl.so"))
+    assert "1 of 1 checks passed" in call(prefix / "bin/piragua-check-plugin", plugin, "fills")
     check_training(user / "examples/train_loop")
     check_saved_model(user / "examples/run_model", tmp_path / "模型 1" / "net")
 

@@ -77,6 +77,19 @@ void add_optional_entries(PiraguaDevicePlugin& table) {
   table.graph_destroy = [](PiraguaGraph* graph) { return delete graph, PIRAGUA_OK; };
 }
 
+/// For a group of one only.
+void add_communicators(PiraguaDevicePlugin& table) {
+  table.communicator_id = [](char*) { return PIRAGUA_OK; };
+  table.communicator_create = [](PiraguaDevice*, const char*, std::int32_t, std::int32_t size, PiraguaCommunicator**) {
+    return size == 1 ? PIRAGUA_OK : PIRAGUA_FAILED;
+  };
+  table.communicator_destroy = [](PiraguaCommunicator*) { return PIRAGUA_OK; };
+  table.collective = [](PiraguaStream* stream, PiraguaCommunicator*, const PiraguaCollective* call) {
+    if (call->from == call->to || has_fault("deaf-exchange")) return PIRAGUA_OK;
+    return real.copy_on_device(stream, call->to, call->from, call->bytes);
+  };
+}
+
 /// The device says that it has far more than the 16 MiB that it gives, as when other processes use it.
 void make_small(PiraguaDevicePlugin& table) {
   static std::map<PiraguaAddress, Count> sizes;
@@ -96,6 +109,7 @@ void add_faults(PiraguaDevicePlugin& table) {
   if (has_fault("version")) ++table.version;
   if (has_fault("no-fill")) table.fill = nullptr;
   if (has_fault("half-a-graph")) table.graph_replay = nullptr;
+  if (has_fault("communicators") || has_fault("deaf-exchange")) add_communicators(table);
   if (has_fault("older")) table.size = offsetof(PiraguaDevicePlugin, load);
   if (has_fault("small")) make_small(table);
   if (has_fault("silent")) table.last_error = [] { return ""; };

@@ -22,16 +22,17 @@ def check(*arguments, status, program=(BUILD / "piragua-check-plugin",), cwd=Non
 
 
 def test_the_opencl_plugin_conforms():
-    assert "19 of 19 checks passed" in check(
+    assert "20 of 20 checks passed" in check(
         "opencl", status=0, program=(sys.executable, "-m", "piragua", "check-plugin")
     )
 
 
 def test_optional_entries_are_checked_where_they_are_offered():
-    output = check(MOCK.name, "binaries", "graphs", "matmul", "convolution", "attention", status=0, cwd=MOCK.parent)
+    optional = ["binaries", "graphs", "matmul", "convolution", "attention", "collectives"]
+    output = check(MOCK.name, *optional, status=0, cwd=MOCK.parent, PIRAGUA_MOCK_FAULT="communicators")
     assert "not offered" not in output
     assert "matmul: it accepted 24 of 32 calls" in output
-    assert "5 of 5 checks passed" in output
+    assert "6 of 6 checks passed" in output
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,7 @@ def test_optional_entries_are_checked_where_they_are_offered():
         ("tf32", "matmul", "a product in float32"),
         ("no-dilation", "convolution", "a convolution in float32"),
         ("sees-ahead", "attention", "attention in float32"),
+        ("deaf-exchange", "collectives", "did not copy the only member's part"),
     ],
 )
 def test_a_fault_fails_its_check_and_the_next_still_runs(fault, name, words):
@@ -83,3 +85,19 @@ def test_what_cannot_be_checked(arguments, status, words):
 
 def test_opencl_without_a_driver_says_what_to_install(tmp_path):
     assert "pocl-opencl-icd" in check("opencl", status=1, OCL_ICD_VENDORS=str(tmp_path))
+
+
+def test_a_vendor_builds_in_plain_c_from_the_python_package(tmp_path):
+    subprocess.run(["cmake", "--install", BUILD, "--component", "python", "--prefix", tmp_path], check=True)
+    package = tmp_path / "piragua"
+    (tmp_path / "npu.c").write_text(
+        "#include <piragua/device_plugin.h>\n"
+        "static const PiraguaDevicePlugin table = {.version = PIRAGUA_DEVICE_VERSION, .size = sizeof table};\n"
+        "const PiraguaDevicePlugin* piragua_device_plugin(void) { return &table; }\n"
+    )
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Werror", "-shared", "-fPIC", "-I", package / "include"]
+    subprocess.run(["cc", *flags, "npu.c", "-o", "libpiragua_device_npu.so"], cwd=tmp_path, check=True)
+    program = (package / "piragua-check-plugin",)
+    output = check("npu", status=1, program=program, PIRAGUA_PLUGIN_PATH=str(tmp_path))
+    assert "lacks required entries: last_error, device_count" in output
+    assert "1 of 1 checks passed" in check("opencl", "fills", status=0, program=program)
