@@ -16,6 +16,12 @@ Position position_of(const Edge& edge) {
   return edge.node ? Position(edge.node.get(), edge.result_index) : Position(edge.leaf.get(), -1);
 }
 
+Device* device_of(const Edge& edge) {
+  if (!edge.node) return edge.leaf->array.device();
+  const TapeNode& node = *edge.node;
+  return node.custom ? node.saved[node.input_count + edge.result_index].device : node.device;
+}
+
 std::set<Position> positions_of(const Tensors& tensors) {
   std::set<Position> positions;
   for (const Tensor& tensor : tensors) {
@@ -51,7 +57,8 @@ void run_hooks(const GradientHooks* hooks, Tensor& gradient, std::uint64_t first
   const GradientHooks present(hooks->lower_bound(first), hooks->lower_bound(end));
   for (const auto& [key, hook] : present) {
     gradient = with_own_storage(std::move(gradient));
-    if (const Tensor given = hook(gradient)) gradient = conformed(given, gradient->array, "a gradient hook");
+    const Tensor given = hook(gradient);
+    if (given) gradient = transfer(conformed(given, gradient->array, "a gradient hook"), gradient->array.device());
   }
 }
 
@@ -96,7 +103,7 @@ class BackwardPass {
 
  private:
   static Tensor first_gradient(const Array& output, const Tensor& given) {
-    if (!given) return make_tensor(Array::filled(1, output.dtype, output.shape));
+    if (!given) return make_tensor(Array::filled(1, output.dtype, output.shape, output.device()));
     require(given->array.shape == output.shape && given->array.dtype == output.dtype,
             "a gradient of {} was given for an output of {}", describe(given->array), describe(output));
     return given;
@@ -136,6 +143,7 @@ class BackwardPass {
            "a tensor was changed in place through another view of its storage, so its gradient would be wrong; index "
            "it in one step, or clone it first");
     }
+    if (Device* device = device_of(edge); gradient->array.device() != device) gradient = transfer(gradient, device);
     Tensor& total = gradients_[position_of(edge)];
     if (!total && edge.leaf && fills_leaves_) finished_.emplace_back(edge.leaf, nullptr);
     if (!total && edge.leaf && edge.leaf->hooks) hooked_leaves_.push_back(edge.leaf);
@@ -219,7 +227,7 @@ class BackwardPass {
     arguments.reserve(node.saved.size() + arriving.size());
     for (const TapeNode::Saved& saved : node.saved) arguments.push_back(restored(node, saved));
     arguments.insert(arguments.end(), arriving.begin(), arriving.end());
-    node.function->backward_for(selection).call(arguments, gradients);
+    node.function->backward_for(selection).call(arguments, gradients, node.device);
     for (std::size_t i = 0; i < edges.size(); ++i) send(*edges[i], std::move(gradients[i]));
     for (std::size_t i = 0; !retain_graph_ && i < node.saved.size(); ++i) {
       if (node.function->function().is_size(i)) continue;

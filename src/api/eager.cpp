@@ -114,8 +114,8 @@ std::shared_ptr<EagerFunction> make_function(const OpDef& op, std::span<const Te
 
 }  // namespace
 
-void run_op(const OpDef& op, std::span<const Tensor> operands, std::span<const Attribute> attributes,
-            Tensors& results) {
+void run_op(const OpDef& op, std::span<const Tensor> operands, std::span<const Attribute> attributes, Tensors& results,
+            Device* target) {
   static auto* const functions = new std::unordered_map<Ints, std::shared_ptr<EagerFunction>, WordsHash>;
   static auto* const key = new Ints;
   Tensors extended;
@@ -141,7 +141,7 @@ void run_op(const OpDef& op, std::span<const Tensor> operands, std::span<const A
     }
     function = found->second;
   }
-  function->call(inputs, results);
+  function->call(inputs, results, target);
 }
 
 Tensor run_op(std::string_view op, const Tensors& operands) {
@@ -153,6 +153,15 @@ Tensor run_op(std::string_view op, const Tensors& operands) {
   Tensors results;
   run_op(def, operands, attributes, results);
   return results.at(0);
+}
+
+Tensor transfer(const Tensor& tensor, Device* device) {
+  if (tensor->array.device() == device) return tensor;
+  Tensor moved = make_tensor(tensor->array.on(device));
+  if (tensor->stop_gradient || !is_grad_enabled() || !is_inexact(tensor->array.dtype)) return moved;
+  // Backward takes each gradient to the place of its tensor.
+  return record_custom("transfer", {tensor}, {moved},
+                       [](const Tensors& cotangents, const Tensors&) { return cotangents; })[0];
 }
 
 }  // namespace piragua

@@ -91,7 +91,7 @@ Tensors record_custom(std::string name, const Tensors& inputs, const Tensors& re
   for (const Tensor& input : inputs) node->saved.push_back({without_buffer(input->array), 0, edge_to(input)});
   Tensors views;
   for (const Tensor& result : results) {
-    node->saved.push_back({without_buffer(result->array)});
+    node->saved.push_back({.array = without_buffer(result->array), .device = result->array.device()});
     const Tensor view = make_tensor(result->array);
     view->stop_gradient = false;
     view->node = node;
@@ -186,6 +186,7 @@ EagerFunction::Recording EagerFunction::record(std::span<const Tensor> inputs, c
 
   std::shared_ptr<TapeNode> node = make_node(inputs.size(), results.size());
   node->function = shared_from_this();
+  node->device = bound.device();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const bool is_reached = (reached & source_bit(i)) != 0 && is_inexact(inputs[i]->array.dtype);
     node->saved.push_back({without_buffer(inputs[i]->array), 0, is_reached ? edge_to(inputs[i]) : Edge()});
@@ -211,7 +212,10 @@ void EagerFunction::save_inputs(Recording& recording, Inputs arrays, const std::
     if (selection[arrays.size() + i] == '1') arguments[count++] = &results[i];
   }
 
-  if (!trace_) recording.backward = backward_for(selection).function().bind(arguments.span().first(count));
+  if (!trace_) {
+    recording.backward =
+        backward_for(selection).function().bind(arguments.span().first(count), {}, recording.node->device);
+  }
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (!trace_ && !recording.backward->executable().reads_input(static_cast<int>(i)) && !function_.is_size(i)) {
       continue;
@@ -222,18 +226,19 @@ void EagerFunction::save_inputs(Recording& recording, Inputs arrays, const std::
   }
 }
 
-void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results) {
+void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results, Device* target) {
   // A run that finds a guess wrong has changed nothing.
   for (Outcomes outcomes;;) {
     try {
-      return call_expecting(outcomes, inputs, results);
+      return call_expecting(outcomes, inputs, results, target);
     } catch (const Misprediction& wrong) {
       learn_from(wrong, outcomes);
     }
   }
 }
 
-void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Tensor> inputs, Tensors& results) {
+void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Tensor> inputs, Tensors& results,
+                                   Device* target) {
   const std::vector<ResultPolicy>& policies = function_.options().results;
   const SmallArray<const Array*> arrays(inputs.size());
   std::uint64_t needed = 0;
@@ -250,7 +255,7 @@ void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Ten
       }
     }
   }
-  const std::shared_ptr<const BoundFunction> bound = function_.bind(arrays.span(), outcomes);
+  const std::shared_ptr<const BoundFunction> bound = function_.bind(arrays.span(), outcomes, target);
   Recording recording;
   if (needed != 0 && records_gradients) recording = record(inputs, *bound, needed);
   const bool saves_first = recording.node && bound->executable().knows_result_layouts();
@@ -284,13 +289,13 @@ void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Ten
       results.push_back(make_tensor(std::move(outputs[i])));
     } else if (const bool is_in_place = outputs[i].buffer == inputs[updated]->array.buffer;
                !is_in_place || bound->executable().writes_input(updated)) {
-      TensorData& target = *inputs[updated];
-      commit(target, std::move(outputs[i]), is_in_place);
+      TensorData& written = *inputs[updated];
+      commit(written, std::move(outputs[i]), is_in_place);
       // The old history is not that of the new contents. If those have one, it is set below.
-      if (records_gradients && target.node) {
-        target.node = nullptr;
-        target.stop_gradient = true;
-        ++target.array.buffer.recorded_version();
+      if (records_gradients && written.node) {
+        written.node = nullptr;
+        written.stop_gradient = true;
+        ++written.array.buffer.recorded_version();
       }
     }
     if (!recording.node) continue;

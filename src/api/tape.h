@@ -35,7 +35,8 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
         trace_(trace) {}
 
   /// Runs it, and records it if gradients are on and an input needs one. Appends the results that update no input.
-  void call(std::span<const Tensor> inputs, Tensors& results);
+  /// `target` is where it runs if no input is on a device.
+  void call(std::span<const Tensor> inputs, Tensors& results, Device* target = nullptr);
 
   /// Takes this function's inputs, its results, and a cotangent for each result that `arrives`; gives the gradient of
   /// each input that is `wanted`. `selection` has a '0' or '1' for each of the inputs and then each of the results.
@@ -52,7 +53,7 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
     std::shared_ptr<const BoundFunction> backward;
     std::string selection;
   };
-  void call_expecting(const Outcomes& outcomes, std::span<const Tensor> inputs, Tensors& results);
+  void call_expecting(const Outcomes& outcomes, std::span<const Tensor> inputs, Tensors& results, Device* target);
   /// Makes the node and its edges; none if no gradient can reach an input.
   Recording record(std::span<const Tensor> inputs, const BoundFunction& bound, std::uint64_t needed);
   /// Binds the backward pass, and saves the inputs that it reads.
@@ -91,6 +92,8 @@ struct TapeNode {
     Edge edge;
     /// Stands in for the buffer, if a packer took that.
     std::function<Tensor()> unpack;
+    /// Where a result of a custom function was.
+    Device* device = nullptr;
   };
   struct Custom {
     std::string name;
@@ -110,6 +113,8 @@ struct TapeNode {
   /// The inputs, and then the results.
   std::vector<Saved> saved;
   std::size_t input_count = 0;
+  /// Where the function ran.
+  Device* device = nullptr;
   /// Later calls have higher numbers.
   std::uint64_t sequence = 0;
   /// A backward pass has let go of buffers that another would need.

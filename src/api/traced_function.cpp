@@ -10,7 +10,7 @@ namespace piragua {
 namespace {
 
 Tensor cleared_gradient(const Array& like) {
-  Array zeros = Array::of(0, like.dtype);
+  Array zeros = Array::filled(0, like.dtype, {}, like.device());
   zeros.shape = like.shape;
   for (int axis = 0; axis < like.rank(); ++axis) zeros.strides.push_back(0);
   return make_tensor(std::move(zeros));
@@ -24,7 +24,7 @@ struct Extent {
 Extent extent_of(const Array& array, bool is_written) {
   std::int64_t elements = 1;
   for (int axis = 0; axis < array.rank(); ++axis) elements += (array.shape[axis] - 1) * array.strides[axis];
-  const auto begin = reinterpret_cast<std::uintptr_t>(array.data());
+  const auto begin = reinterpret_cast<std::uintptr_t>(array.address());
   return {begin, begin + elements * size_of(array.dtype), is_written};
 }
 
@@ -32,8 +32,9 @@ Extent extent_of(const Array& array, bool is_written) {
 
 bool is_cleared(const Array& gradient) {
   if (gradient.numel() == 0) return true;
-  return std::all_of(gradient.strides.begin(), gradient.strides.end(), [](std::int64_t step) { return step == 0; }) &&
-         std::all_of(gradient.data(), gradient.data() + size_of(gradient.dtype), [](char byte) { return byte == 0; });
+  if (std::ranges::any_of(gradient.strides, [](std::int64_t step) { return step != 0; })) return false;
+  const Array first = Array{gradient.buffer, gradient.offset, gradient.dtype}.on_host();
+  return std::all_of(first.data(), first.data() + size_of(first.dtype), [](char byte) { return byte == 0; });
 }
 
 TracedFunction::TracedFunction(const Program& program, Results results, bool is_differentiable)
@@ -91,7 +92,7 @@ bool TracedFunction::writes_shared_memory(const Tensors& slots) const {
   return false;
 }
 
-Tensors TracedFunction::run(const Tensors& slots) const {
+Tensors TracedFunction::run(const Tensors& slots, Device* target) const {
   Tensors inputs, results;
   inputs.reserve(inputs_.size() + 1);
   for (const Input& input : inputs_) {
@@ -102,7 +103,7 @@ Tensors TracedFunction::run(const Tensors& slots) const {
   if (takes_random_key_) inputs.push_back(make_tensor(Array::of(draw_random_key(), DType::kInt64)));
   {
     const GradientMode mode(is_differentiable_);
-    function_->call(inputs, results);
+    function_->call(inputs, results, inputs_.empty() ? target : nullptr);
   }
 
   std::size_t next = output_count_ + saved_count_;

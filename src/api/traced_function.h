@@ -34,8 +34,9 @@ class TracedFunction {
 
   /// A program takes its inputs to be distinct, so it would miss a write that reaches one through another.
   bool writes_shared_memory(const Tensors& slots) const;
-  /// Returns the outputs. If it raises, nothing has changed.
-  Tensors run(const Tensors& slots) const;
+  /// Returns the outputs. If it raises, nothing has changed. It runs on the device of the tensors that it reads, or on
+  /// `target` if it reads none.
+  Tensors run(const Tensors& slots, Device* target = nullptr) const;
 
  private:
   struct Input {

@@ -21,6 +21,10 @@ using Inputs = std::span<const Array* const>;
 
 /// Called now and then by running loops; it stops one by throwing.
 void set_interrupt_poll(void (*poll)());
+void poll_for_interrupt();
+
+/// What a kernel's fault raises.
+Error error_of(const Fault& fault, std::int64_t culprit, std::span<const std::int64_t> symbols);
 
 /// A host program with its machine code. All that changes during a call belongs to that call, so threads may share it.
 class Executable {
@@ -67,6 +71,8 @@ class Executable {
 
  private:
   friend class Frame;
+  friend class DeviceFrame;
+  friend class DeviceProgram;
   /// A step, with what was worked out for it. Steps are numbered as `for_each_step` visits them.
   struct Action {
     const Step* step = nullptr;

@@ -50,13 +50,14 @@ bool agrees(const Array& array, const Type& declared) {
 
 }  // namespace
 
-PreparedProgram::PreparedProgram(const Program& program, const Values& fetches, ExecutionMode mode)
-    : PreparedProgram(functionalise(program, fetches), fetches.size(), mode) {}
+PreparedProgram::PreparedProgram(const Program& program, const Values& fetches, ExecutionMode mode, Device* device)
+    : PreparedProgram(functionalise(program, fetches), fetches.size(), mode, device) {}
 
-PreparedProgram::PreparedProgram(Functional functional, std::size_t fetch_count, ExecutionMode mode)
+PreparedProgram::PreparedProgram(Functional functional, std::size_t fetch_count, ExecutionMode mode, Device* device)
     : inputs_(functional.inputs),
       scope_writes_(functional.scope_writes),
       takes_random_key_(functional.takes_random_key),
+      device_(mode == ExecutionMode::kInterpreted ? nullptr : device),
       function_(std::move(functional.program), options_for(functional, fetch_count, mode)) {}
 
 std::vector<Array> PreparedProgram::gather_inputs(const Feeds& feeds, const Scope& scope,
@@ -79,6 +80,17 @@ std::vector<Array> PreparedProgram::gather_inputs(const Feeds& feeds, const Scop
   return arrays;
 }
 
+void PreparedProgram::place_inputs(std::vector<Array>& inputs, const Feeds& feeds, Scope* scope) const {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const Functional::Input& input = inputs_[i];
+    // A single number may be a loop's limit, which the host needs.
+    const bool stays_on_host = !inputs[i].device() && !input.is_persistable && inputs[i].numel() == 1;
+    if (inputs[i].device() == device_ || stays_on_host) continue;
+    inputs[i] = inputs[i].on(device_);
+    if (scope && !feeds.contains(input.name)) scope->set(input.name, inputs[i]);
+  }
+}
+
 void PreparedProgram::explain(Error& error, const std::vector<Array>& inputs) const {
   const Values arguments = function_.program().block().arguments();
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -91,12 +103,13 @@ void PreparedProgram::explain(Error& error, const std::vector<Array>& inputs) co
 }
 
 Function::Results PreparedProgram::run(const Feeds& feeds, Scope& scope) {
-  const std::vector<Array> inputs = gather_inputs(feeds, scope, takes_random_key_ ? draw_random_key() : 0);
+  std::vector<Array> inputs = gather_inputs(feeds, scope, takes_random_key_ ? draw_random_key() : 0);
+  place_inputs(inputs, feeds, &scope);
   const std::vector<const Array*> pointers = pointers_to(inputs);
   Function::Results results;
   try {
     require_declared_kinds(function_.program().block(), inputs);
-    results = function_.run(pointers);
+    results = function_.run(pointers, device_);
   } catch (Error& error) {
     explain(error, inputs);
     throw;
@@ -111,7 +124,9 @@ Function::Results PreparedProgram::run(const Feeds& feeds, Scope& scope) {
 
 void PreparedProgram::show_stages(const Feeds& feeds, const Scope& scope, const StageObserver& observe) const {
   observe("functionalise", to_text(function_.program().block()));
-  function_.show_stages(pointers_to(gather_inputs(feeds, scope, 0)), observe);
+  std::vector<Array> inputs = gather_inputs(feeds, scope, 0);
+  place_inputs(inputs, feeds, nullptr);
+  function_.show_stages(pointers_to(inputs), observe, device_);
 }
 
 std::shared_ptr<PreparedProgram> Executor::prepare(const Program& program, std::uint64_t revision,
@@ -126,7 +141,9 @@ std::shared_ptr<PreparedProgram> Executor::prepare(const Program& program, std::
         return a.second.last_use < b.second.last_use;
       }));
     }
-    found = prepared_.emplace(std::move(key), Entry{std::make_shared<PreparedProgram>(program, fetches, mode_)}).first;
+    found =
+        prepared_.emplace(std::move(key), Entry{std::make_shared<PreparedProgram>(program, fetches, mode_, device_)})
+            .first;
   }
   found->second.last_use = ++uses_;
   return found->second.program;

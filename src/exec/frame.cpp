@@ -31,6 +31,16 @@ bool is_last_use(const Step& step, int slot) {
 
 void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
 
+void poll_for_interrupt() {
+  if (auto* ask = interrupt_poll.load()) ask();
+}
+
+Error error_of(const Fault& fault, std::int64_t culprit, std::span<const std::int64_t> symbols) {
+  const Scalar value = fault.is_float ? Scalar(std::bit_cast<double>(culprit)) : Scalar(culprit);
+  const std::string limit = fault.limit ? std::to_string(fault.limit->evaluate(symbols)) : "";
+  return {fault.kind, fault.before + value.to_string() + fault.after + limit, fault.op, fault.location};
+}
+
 char* Frame::LateBuffer::with_room_for(std::int64_t bytes) {
   if (bytes > capacity) {
     const std::int64_t wanted = std::max(bytes, 2 * capacity);
@@ -186,9 +196,7 @@ void Frame::launch(int id, std::int64_t /*trips*/) {
 void Frame::raise_if_faulty(int id, const KernelStatus& status) const {
   if (status.fault_plus_one == 0) return;
   const Fault& fault = program_.faults[executable_.actions_[id].step->launch.faults[status.fault_plus_one - 1]];
-  const Scalar value = fault.is_float ? Scalar(std::bit_cast<double>(status.culprit)) : Scalar(status.culprit);
-  const std::string limit = fault.limit ? std::to_string(fault.limit->evaluate(symbols())) : "";
-  throw Error(fault.kind, fault.before + value.to_string() + fault.after + limit, fault.op, fault.location);
+  throw error_of(fault, status.culprit, symbols());
 }
 
 void Frame::copy(int id, std::int64_t /*trips*/) {
@@ -288,7 +296,7 @@ void Frame::poll(int id, std::int64_t trips) {
   if (now >= next_interrupt_poll_ && is_on_caller_) {
     const SubnormalMode for_signal_handlers(false);
     // Most loops end before it is worth asking.
-    if (auto* ask = interrupt_poll.load(); ask && next_interrupt_poll_ != Clock::time_point()) ask();
+    if (next_interrupt_poll_ != Clock::time_point()) poll_for_interrupt();
     next_interrupt_poll_ = now + kInterruptInterval;
   }
   auto& [between, last_poll] = paces_[id];

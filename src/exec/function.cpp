@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "base/fork_safe_mutex.h"
+#include "exec/device_program.h"
+#include "exec/kernel_collection.h"
+#include "exec/library_calls.h"
 #include "passes/passes.h"
 #include "runtime/counters.h"
-
+#include "runtime/device_memory.h"
 #include "runtime/thread_pool.h"
 
 namespace piragua {
@@ -20,10 +23,36 @@ void substitute_in(Shape& sizes, const std::map<int, Size>& replacements) {
   for (Size& size : sizes) size = substitute_symbols(size, replacements);
 }
 
+Device* device_for(Inputs inputs, Device* target) {
+  for (const Array* input : inputs) {
+    if (Device* device = input->device()) return device;
+  }
+  return target;
+}
+
+/// An input without elements counts as being on the device.
+bool is_on_host(const Array& input) { return input.buffer && !input.device(); }
+
+/// Adds the device, and which inputs are numbers on the host.
+void append_places(Ints& key, Inputs inputs, Device* device) {
+  key.push_back(reinterpret_cast<std::intptr_t>(device));
+  for (const Array* input : inputs) {
+    require(!input->buffer || input->device() == device || (is_on_host(*input) && input->numel() <= 1),
+            "operands are on different devices: {} and {}; move one of them with Tensor.to",
+            place_name(input->device()), place_name(device));
+    key.push_back(is_on_host(*input));
+  }
+}
+
 }  // namespace
 
-BoundFunction::BoundFunction(std::shared_ptr<Executable> executable, Ints symbols)
-    : executable_(std::move(executable)), layouts_(executable_->result_layouts(symbols)), binding_{std::move(symbols)} {
+BoundFunction::BoundFunction(std::shared_ptr<Executable> executable, Ints symbols, Device* device,
+                             std::shared_ptr<DeviceProgram> device_program)
+    : executable_(std::move(executable)),
+      layouts_(executable_->result_layouts(symbols)),
+      binding_{std::move(symbols)},
+      device_(device),
+      device_program_(std::move(device_program)) {
   const Ints& known = binding_.symbols;
   for (const Slot& slot : executable_->program().slots) {
     footprint_ += std::min<std::int64_t>(INT32_MAX, slot.bytes.evaluate([&](const Atom& atom) {
@@ -35,14 +64,18 @@ BoundFunction::BoundFunction(std::shared_ptr<Executable> executable, Ints symbol
 void BoundFunction::run(Inputs inputs, std::span<Array> results, std::span<Container> containers) const {
   if (!is_ready_.load(std::memory_order_acquire)) {
     const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
-    if (!is_ready_) binding_ = executable_->bind(binding_.symbols, thread_count());
+    if (!is_ready_ && device_) device_binding_ = device_program_->bind(binding_.symbols);
+    if (!is_ready_ && !device_) binding_ = executable_->bind(binding_.symbols, thread_count());
     is_ready_.store(true, std::memory_order_release);
   }
+  if (device_) return device_program_->run(*device_binding_, inputs, results, containers);
   executable_->run(binding_, inputs, results, containers);
 }
 
-Function::Description Function::describe(Inputs inputs, Types* types, std::vector<InputLayout>* layouts) const {
+Function::Description Function::describe(Inputs inputs, Device* device, Types* types,
+                                         std::vector<InputLayout>* layouts) const {
   Description description;
+  if (device) append_places(description.pattern, inputs, device);
   const auto symbol_for = [&](std::int64_t value) {
     description.symbols.push_back(value);
     return types ? Size::symbol(static_cast<int>(description.symbols.size()) - 1) : Size();
@@ -74,11 +107,14 @@ Function::Description Function::describe(Inputs inputs, Types* types, std::vecto
   return description;
 }
 
-Function::Variant Function::compile(Inputs inputs, const Outcomes& outcomes, const StageObserver& observe) const {
+Function::Variant Function::compile(Inputs inputs, Device* device, const Outcomes& outcomes,
+                                    const StageObserver& observe) const {
   Types types;
   std::vector<InputLayout> layouts;
-  const Description description = describe(inputs, &types, &layouts);
+  const Description description = describe(inputs, device, &types, &layouts);
   Variant variant{description.pattern, outcomes};
+  const LibraryOffer offer(library_entries_of(device));
+  KernelCollection* collection = observe ? KernelCollection::current() : nullptr;
   for (;;) {
     Symbols symbols;
     symbols.outcomes = outcomes;
@@ -87,11 +123,18 @@ Function::Variant Function::compile(Inputs inputs, const Outcomes& outcomes, con
 
     const std::map<int, Size> equalities = symbols.equalities();
     if (equalities.empty()) {
-      HostProgram host = run_pipeline(std::move(specialised), symbols, layouts, options_.results,
-                                      options_.mode == ExecutionMode::kFused, observe);
+      HostProgram host =
+          run_pipeline(std::move(specialised), symbols, layouts, options_.results,
+                       options_.mode == ExecutionMode::kFused, observe, /*makes_bands=*/!device && !collection);
+      if (collection) collection->add(host);
       variant.guards.insert(variant.guards.end(), symbols.guards().begin(), symbols.guards().end());
       const auto known = static_cast<int>(description.symbols.size());
       variant.executable = std::make_shared<Executable>(std::move(host), known, symbols.count(), options_.mode);
+      if (!device) return variant;
+      std::vector<bool> on_host;
+      for (const Array* input : inputs) on_host.push_back(is_on_host(*input));
+      variant.device_program =
+          std::make_shared<DeviceProgram>(*device, variant.executable, std::move(on_host), options_.results);
       return variant;
     }
     // Each round takes at least one symbol out of the inputs' types, so this ends.
@@ -104,9 +147,11 @@ Function::Variant Function::compile(Inputs inputs, const Outcomes& outcomes, con
   }
 }
 
-std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcomes& outcomes) {
+std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcomes& outcomes, Device* target) {
+  Device* device = device_for(inputs, target);
   const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
-  signature_.assign(1, thread_count());
+  signature_.assign(1, device ? 0 : thread_count());
+  if (device) append_places(signature_, inputs, device);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Array& input = *inputs[i];
     signature_.push_back(input.rank() * kDTypeCount + static_cast<int>(input.dtype));
@@ -119,19 +164,20 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
   for (const auto& [site, outcome] : outcomes) signature_.insert(signature_.end(), {site, outcome});
   if (const auto found = bound_.find(signature_); found != bound_.end()) return found->second;
 
-  Description description = describe(inputs);
+  Description description = describe(inputs, device);
   auto variant = std::find_if(variants_.begin(), variants_.end(), [&](const Variant& candidate) {
     return candidate.pattern == description.pattern && candidate.outcomes == outcomes &&
            std::all_of(candidate.guards.begin(), candidate.guards.end(),
                        [&](const Guard& guard) { return guard.holds(description.symbols); });
   });
   if (variant == variants_.end()) {
-    variant = variants_.insert(variants_.end(), compile(inputs, outcomes, nullptr));
+    variant = variants_.insert(variants_.end(), compile(inputs, device, outcomes, nullptr));
     ++counters.programs_compiled;
   }
   const std::size_t affordable = kMostBoundSlots / (variant->executable->program().slots.size() + 1);
   if (bound_.size() >= std::clamp(affordable, kFewestBindings, kMostBindings)) bound_.clear();
-  auto bound = std::make_shared<const BoundFunction>(variant->executable, std::move(description.symbols));
+  auto bound = std::make_shared<const BoundFunction>(variant->executable, std::move(description.symbols), device,
+                                                     variant->device_program);
   return bound_[signature_] = std::move(bound);
 }
 
@@ -141,10 +187,10 @@ void learn_from(const Misprediction& wrong, Outcomes& outcomes) {
   ensure(outcomes.emplace(wrong.site, wrong.outcome).second, "a guess was wrong twice");
 }
 
-Function::Results Function::run(Inputs inputs) {
+Function::Results Function::run(Inputs inputs, Device* target) {
   // A step that can throw comes before any that overwrites an input, so a run that stops has changed nothing.
   for (Outcomes outcomes;;) {
-    const std::shared_ptr<const BoundFunction> bound = bind(inputs, outcomes);
+    const std::shared_ptr<const BoundFunction> bound = bind(inputs, outcomes, target);
     Results results{bound->result_layouts(), std::vector<Container>(bound->result_layouts().size())};
     try {
       bound->run(inputs, results.tensors, results.containers);
@@ -155,6 +201,8 @@ Function::Results Function::run(Inputs inputs) {
   }
 }
 
-void Function::show_stages(Inputs inputs, const StageObserver& observe) const { compile(inputs, {}, observe); }
+void Function::show_stages(Inputs inputs, const StageObserver& observe, Device* target) const {
+  compile(inputs, device_for(inputs, target), {}, observe);
+}
 
 }  // namespace piragua

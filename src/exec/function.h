@@ -9,12 +9,18 @@
 
 namespace piragua {
 
+class DeviceProgram;
+struct DeviceBinding;
+
 /// A function's executable for one exact set of input types.
 class BoundFunction {
  public:
-  BoundFunction(std::shared_ptr<Executable> executable, Ints symbols);
+  BoundFunction(std::shared_ptr<Executable> executable, Ints symbols, Device* device,
+                std::shared_ptr<DeviceProgram> device_program);
 
   const Executable& executable() const { return *executable_; }
+  /// Where it runs, and where its results are, but for those that overwrite a number on the host.
+  Device* device() const { return device_; }
   /// Without buffers.
   const std::vector<Array>& result_layouts() const { return layouts_; }
   /// Roughly the bytes that a call touches.
@@ -29,6 +35,9 @@ class BoundFunction {
   std::int64_t footprint_ = 0;
   mutable std::atomic<bool> is_ready_{false};
   mutable Executable::Binding binding_;
+  Device* device_;
+  std::shared_ptr<DeviceProgram> device_program_;
+  mutable std::shared_ptr<const DeviceBinding> device_binding_;
 };
 
 /// Updates the outcomes to bind with, after a run has stopped.
@@ -54,16 +63,18 @@ class Function {
   bool is_size(std::size_t argument) const { return argument < options_.is_size.size() && options_.is_size[argument]; }
 
   /// Runs the passes, unless an executable's guards already accept these inputs. Only sizes need to have elements.
-  std::shared_ptr<const BoundFunction> bind(Inputs inputs, const Outcomes& outcomes = {});
+  /// It is for the device of the inputs, or for `target` if none is on a device. Beside a device, an input on the host
+  /// may only be a single number; anything else raises ValueError.
+  std::shared_ptr<const BoundFunction> bind(Inputs inputs, const Outcomes& outcomes = {}, Device* target = nullptr);
   struct Results {
     /// Both have an entry for each result.
     std::vector<Array> tensors;
     std::vector<Container> containers;
   };
   /// Binds and runs, and does so again if what the compiler guessed turns out wrong.
-  Results run(Inputs inputs);
+  Results run(Inputs inputs, Device* target = nullptr);
   /// Runs the passes in any case, and keeps nothing.
-  void show_stages(Inputs inputs, const StageObserver& observe) const;
+  void show_stages(Inputs inputs, const StageObserver& observe, Device* target = nullptr) const;
 
  private:
   /// Inputs, split into what an executable is compiled for and the numbers that it is passed.
@@ -75,10 +86,12 @@ class Function {
     Outcomes outcomes;
     std::vector<Guard> guards;
     std::shared_ptr<Executable> executable;
+    std::shared_ptr<DeviceProgram> device_program;
   };
 
-  Description describe(Inputs inputs, Types* types = nullptr, std::vector<InputLayout>* layouts = nullptr) const;
-  Variant compile(Inputs inputs, const Outcomes& outcomes, const StageObserver& observe) const;
+  Description describe(Inputs inputs, Device* device, Types* types = nullptr,
+                       std::vector<InputLayout>* layouts = nullptr) const;
+  Variant compile(Inputs inputs, Device* device, const Outcomes& outcomes, const StageObserver& observe) const;
 
   Program program_;
   Options options_;

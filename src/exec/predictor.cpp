@@ -73,21 +73,21 @@ Array stacked(const Container& elements, const Predictor::Port& port) {
 
 }  // namespace
 
-Predictor Predictor::load(const std::filesystem::path& path, ExecutionMode mode) {
-  return load(saved::find_model(path), mode);
+Predictor Predictor::load(const std::filesystem::path& path, ExecutionMode mode, Device* device) {
+  return load(saved::find_model(path), mode, device);
 }
 
-Predictor Predictor::load(const saved::ModelPaths& paths, ExecutionMode mode) {
+Predictor Predictor::load(const saved::ModelPaths& paths, ExecutionMode mode, Device* device) {
   saved::Model model = saved::read_model(paths);
   try {
-    return Predictor(std::move(model), mode);
+    return Predictor(std::move(model), mode, device);
   } catch (Error& error) {
     error.add_note(fmt::format("in the model {}", paths.program.string()));
     throw;
   }
 }
 
-Predictor::Predictor(saved::Model model, ExecutionMode mode) : shared_(std::make_shared<Shared>()) {
+Predictor::Predictor(saved::Model model, ExecutionMode mode, Device* device) : shared_(std::make_shared<Shared>()) {
   Symbols symbols(/*is_declaration=*/true);
   const saved::Interface interface = saved::import_graph(model.graph, shared_->program, symbols);
   shield_weights(shared_->program, symbols);
@@ -101,8 +101,8 @@ Predictor::Predictor(saved::Model model, ExecutionMode mode) : shared_(std::make
   fetches.reserve(interface.outputs.size());
   for (const saved::Interface::Port& output : interface.outputs) fetches.push_back(output.value);
   note_program(shared_->program, fetches);
-  shared_->prepared = std::make_unique<PreparedProgram>(shared_->program, fetches, mode);
-  for (auto& [name, contents] : model.parameters) scope_.set(name, std::move(contents));
+  shared_->prepared = std::make_unique<PreparedProgram>(shared_->program, fetches, mode, device);
+  for (auto& [name, contents] : model.parameters) scope_.set(name, std::exchange(contents, {}).on(device));
   own_state();
 }
 
@@ -145,6 +145,7 @@ std::vector<Array> Predictor::run(const Feeds& feeds) {
   Function::Results results = shared_->prepared->run(feeds, scope_);
   for (std::size_t i = 0; i < results.tensors.size(); ++i) {
     if (!results.tensors[i].buffer) results.tensors[i] = stacked(results.containers[i], outputs()[i]);
+    if (results.tensors[i].device()) results.tensors[i] = results.tensors[i].on_host();
   }
   return std::move(results.tensors);
 }

@@ -25,9 +25,11 @@ class Predictor {
   };
 
   /// From a folder, a prefix or either file.
-  static Predictor load(const std::filesystem::path& path, ExecutionMode mode = ExecutionMode::kFused);
-  static Predictor load(const saved::ModelPaths& paths, ExecutionMode mode = ExecutionMode::kFused);
-  explicit Predictor(saved::Model model, ExecutionMode mode = ExecutionMode::kFused);
+  static Predictor load(const std::filesystem::path& path, ExecutionMode mode = ExecutionMode::kFused,
+                        Device* device = nullptr);
+  static Predictor load(const saved::ModelPaths& paths, ExecutionMode mode = ExecutionMode::kFused,
+                        Device* device = nullptr);
+  explicit Predictor(saved::Model model, ExecutionMode mode = ExecutionMode::kFused, Device* device = nullptr);
   Predictor(Predictor&&) = default;
   Predictor& operator=(Predictor&&) = default;
 
@@ -42,7 +44,7 @@ class Predictor {
   const Program& program() const;
   const Scope& weights() const { return scope_; }
 
-  /// Takes every input, in its declared dtype. Gives one array for each output; a tensor array is stacked.
+  /// Takes every input, in its declared dtype. Gives one array for each output, on the host; a tensor array is stacked.
   std::vector<Array> run(const Feeds& feeds);
   /// Compiles for these feeds without running, and reports the text after each stage.
   void show_stages(const Feeds& feeds, const StageObserver& observe) const;

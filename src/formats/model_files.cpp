@@ -65,7 +65,8 @@ void check_parameters(const Model& model) {
 struct ParameterPieces {
   explicit ParameterPieces(const Parameters& parameters) {
     for (const auto& entry : parameters) {
-      const Array& array = arrays.emplace_back(entry.second.is_row_major() ? entry.second : entry.second.copy());
+      const Array& given = entry.second;
+      const Array& array = arrays.emplace_back(given.is_row_major() ? given.on_host() : given.copy_to(nullptr));
       pieces.emplace_back(headers.emplace_back(tensor_header(array)));
       if (array.numel() > 0) pieces.emplace_back(array.data(), array.numel() * size_of(array.dtype));
     }

@@ -16,6 +16,8 @@ struct HostValue {
   Container* container = nullptr;
   /// Nothing reads this operand afterwards.
   bool is_last_use = false;
+  /// Where `data` is, or a container's entries. Only ops on containers and device forms meet anything but the host.
+  Device* device = nullptr;
 
   /// An operand's container, to be changed or kept. Only its last use gets it without sharing its storage.
   Container take() const { return is_last_use ? std::move(*container) : *container; }

@@ -8,7 +8,8 @@
 namespace piragua {
 
 HostProgram run_pipeline(Program specialised, Symbols& symbols, const std::vector<InputLayout>& inputs,
-                         const std::vector<ResultPolicy>& results, bool fuses, const StageObserver& observe) {
+                         const std::vector<ResultPolicy>& results, bool fuses, const StageObserver& observe,
+                         bool makes_bands) {
   Program program = std::move(specialised);
   const auto finished = [&](std::string_view stage) {
     if (!observe) return;
@@ -24,7 +25,7 @@ HostProgram run_pipeline(Program specialised, Symbols& symbols, const std::vecto
       gradient_sources(program.block(), program.block().arguments(), program.block().yielded());
   simplify(program, symbols);
   finished("simplify");
-  if (fuses) split_batch(program, symbols);
+  if (fuses && makes_bands) split_batch(program, symbols);
 
   HostProgram host = lower(program, inputs, results, fuses);
   for (std::size_t i = 0; i < sources.size(); ++i) host.results[i].gradient_sources = sources[i];

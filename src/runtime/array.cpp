@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "runtime/device_memory.h"
 
 namespace piragua {
 namespace {
@@ -46,14 +47,14 @@ void Dims::push_back(std::int64_t value) {
   values_[size_++] = value;
 }
 
-Array Array::empty(DType dtype, const Dims& shape) {
+Array Array::empty(DType dtype, const Dims& shape, Device* device) {
   Array array{.dtype = dtype, .shape = shape, .strides = shape};
   Size count = 1;
   for (int axis = shape.size(); axis-- > 0;) {
     array.strides[axis] = count.constant();
     count = count * shape[axis];
   }
-  array.buffer = Buffer((count * size_of(dtype)).constant());
+  array.buffer = Buffer((count * size_of(dtype)).constant(), device);
   return array;
 }
 
@@ -63,11 +64,11 @@ Array Array::of(Scalar value, DType dtype) {
   return array;
 }
 
-Array Array::filled(Scalar value, DType dtype, const Dims& shape) {
+Array Array::filled(Scalar value, DType dtype, const Dims& shape, Device* device) {
   Array repeated = of(value, dtype);
   repeated.shape = shape;
   for (int axis = 0; axis < shape.size(); ++axis) repeated.strides.push_back(0);
-  return repeated.copy();
+  return repeated.copy_to(device);
 }
 
 std::int64_t Array::numel() const {
@@ -108,8 +109,10 @@ bool Array::dense_order(Dims& order) const {
   return true;
 }
 
-Array Array::copy() const {
-  Array result = empty(dtype, shape);
+Array Array::copy() const { return copy_to(device()); }
+
+Array Array::copy_to(Device* device) const {
+  Array result = empty(dtype, shape, device);
   result.copy_from(*this);
   return result;
 }
@@ -117,6 +120,7 @@ Array Array::copy() const {
 void Array::copy_from(const Array& source) const {
   buffer.note_write();
   ensure(shape == source.shape && dtype == source.dtype, "copied between arrays of different types");
+  if (device() || source.device()) return copy_with_device(*this, source);
   copy_strided(data(), byte_strides(*this), source.data(), byte_strides(source), shape, size_of(dtype));
 }
 

@@ -42,21 +42,36 @@ struct Array {
   Dims shape, strides;
 
   /// Row-major and uninitialised.
-  static Array empty(DType dtype, const Dims& shape);
+  static Array empty(DType dtype, const Dims& shape, Device* device = nullptr);
   static Array of(Scalar value, DType dtype);
-  static Array filled(Scalar value, DType dtype, const Dims& shape);
+  static Array filled(Scalar value, DType dtype, const Dims& shape, Device* device = nullptr);
 
-  char* data() const { return buffer.data() + offset * size_of(dtype); }
+  Device* device() const { return buffer.device(); }
+  /// The first element, wherever it is.
+  char* address() const { return buffer.data() + offset * size_of(dtype); }
+  /// The first element, for the host to read or write. Raises RuntimeError if it is on a device.
+  char* data() const {
+    if (device()) [[unlikely]] {
+      refuse_host_access();
+    }
+    return address();
+  }
   int rank() const { return shape.size(); }
   std::int64_t numel() const;
   bool is_row_major() const;
   /// The axes from the outermost in memory to the innermost. False if the elements have gaps or overlap.
   bool dense_order(Dims& order) const;
 
-  /// A row-major copy.
+  /// A row-major copy, in the same place.
   Array copy() const;
-  /// The shapes and dtypes must agree, and the two must not overlap.
+  Array copy_to(Device* device) const;
+  /// This array if it is there already, and otherwise a copy. A dense one keeps its order of axes.
+  Array on(Device* device) const;
+  Array on_host() const { return on(nullptr); }
+  /// The shapes and dtypes must agree, and the two must not overlap. Each may be anywhere.
   void copy_from(const Array& source) const;
+
+  [[noreturn]] void refuse_host_access() const;
 };
 
 /// Strides count bytes here, and may be negative or unaligned.

@@ -12,6 +12,7 @@
 #include "base/fork_safe_mutex.h"
 #include "runtime/call_memory.h"
 #include "runtime/counters.h"
+#include "runtime/device.h"
 #include "runtime/heap.h"
 
 namespace piragua {
@@ -58,7 +59,8 @@ class Allocator {
     void* block = size_class >= 0 ? take_small(size_class) : take_large(heap_of(size_class), bytes);
     if (!block) return nullptr;
     add_in_use(bytes);
-    return new (block) Header{.size_class = size_class, .data = static_cast<char*>(block) + kBufferAlignment};
+    return new (block) Header{.size_class = static_cast<std::int16_t>(size_class),
+                              .data = static_cast<char*>(block) + kBufferAlignment};
   }
 
   void give_back(Header* header) {
@@ -143,6 +145,16 @@ Header* allocate(std::int64_t bytes, bool is_passing) {
 
 Buffer::Buffer(std::int64_t bytes) : header_(allocate(bytes, false)) {}
 
+Buffer::Buffer(std::int64_t bytes, Device* device) {
+  if (!device) {
+    header_ = allocate(bytes, false);
+    return;
+  }
+  ensure(bytes >= 0, "a buffer has a negative size");
+  char* data = device->allocate(bytes);
+  header_ = new Header{.data = data, .device = device};
+}
+
 Buffer call_memory(std::int64_t bytes) {
   if (bytes <= kLargestSmallBlock) return Buffer(bytes);
   Header* header = allocate(bytes, true);
@@ -157,8 +169,8 @@ Buffer Buffer::borrow(char* data, void* owner, void (*give_back)(void*)) {
 
 void Buffer::release(Header* header) {
   if (header->derived.load(std::memory_order_relaxed)) forget_derived(header);
-  if (!header->give_back) return allocator().give_back(header);
-  header->give_back(header->owner);
+  if (!header->give_back && !header->device) return allocator().give_back(header);
+  header->device ? header->device->release(header->data) : header->give_back(header->owner);
   delete header;
 }
 

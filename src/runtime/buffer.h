@@ -9,6 +9,9 @@
 
 namespace piragua {
 
+/// Wherever a pointer to one says where something is, null means the host.
+class Device;
+
 inline constexpr std::size_t kBufferAlignment = 64;
 
 /// A shared handle on aligned, uninitialised memory from the caching allocator, or on memory that another library owns.
@@ -17,6 +20,7 @@ class Buffer {
   Buffer() = default;
   /// Raises MemoryError if the bytes cannot be had.
   explicit Buffer(std::int64_t bytes);
+  Buffer(std::int64_t bytes, Device* device);
   /// `give_back(owner)` is called when the last handle goes, on whichever thread that is.
   static Buffer borrow(char* data, void* owner, void (*give_back)(void*));
   Buffer(const Buffer& other) : header_(other.header_) {
@@ -33,7 +37,9 @@ class Buffer {
 
   explicit operator bool() const { return header_ != nullptr; }
   bool operator==(const Buffer&) const = default;
+  /// On a device this is an address that supports arithmetic, and must never be dereferenced.
   char* data() const { return header_->data; }
+  Device* device() const { return header_ ? header_->device : nullptr; }
   /// A borrowed buffer may overlap any other.
   bool is_borrowed() const { return header_->give_back != nullptr; }
   bool is_shared() const { return header_->references.load(std::memory_order_acquire) > 1 || is_borrowed(); }
@@ -59,13 +65,14 @@ class Buffer {
     std::atomic<std::int32_t> references{1};
     std::uint32_t version = 0;
     std::uint32_t recorded_version = 0;
-    int size_class = 0;
+    std::int16_t size_class = 0;
+    bool is_exposed = false;
     Header* next_free = nullptr;
     char* data = nullptr;
     void* owner = nullptr;
     void (*give_back)(void*) = nullptr;
     std::atomic<Derived*> derived{nullptr};
-    bool is_exposed = false;
+    Device* device = nullptr;
   };
 
  private:

@@ -19,6 +19,8 @@ class Container {
     /// Called when the last reference has gone.
     virtual void destroy() = 0;
     std::int64_t references = 1;
+    /// What a stack counts for it, unless it is a stack itself.
+    std::int64_t held_bytes = 0;
   };
 
   Container() = default;
@@ -45,6 +47,8 @@ class Container {
   const char* pop(std::int64_t bytes);
   /// An empty stack gives an empty container.
   Container pop_container();
+  /// A stack on a device holds containers: each entry is element 0 of an array that this makes, and which it counts.
+  static Container entry_on(Device& device, DType dtype, std::int64_t bytes);
   /// The memory that the entries take, with all that they hold.
   std::int64_t stack_bytes() const;
   /// Stacks line up at the top, and missing entries count as zeros. An array may be at the bottom of `depth` stacks.
@@ -55,9 +59,8 @@ class Container {
   std::int64_t length() const;
   /// Null for a hole.
   const Array* find(std::int64_t index) const;
-  /// A hole takes a copy of `addend`.
-
-  void add_to(std::int64_t index, DType dtype, const Dims& shape, const char* addend);
+  /// A hole takes a copy of `addend`, which is on `device`, as all the elements are.
+  void add_to(std::int64_t index, DType dtype, const Dims& shape, const char* addend, Device* device = nullptr);
   void erase(std::int64_t index);
   /// The same length and shapes.
   Container zeros_like() const;

@@ -1,9 +1,9 @@
 // A tensor array is a hash table of its elements, since the gradient of one read is an array with one element.
-#include <cstring>
 #include <vector>
 
 #include "base/scalar.h"
 #include "runtime/container.h"
+#include "runtime/device_memory.h"
 
 namespace piragua {
 namespace {
@@ -75,6 +75,7 @@ Container::Table& Container::own_table() {
       table->entries = shared->entries;
       table->positions = shared->positions;
       table->length = shared->length;
+      table->held_bytes = shared->held_bytes;
     }
     *this = std::move(own);
   }
@@ -89,14 +90,24 @@ const Array* Container::find(std::int64_t index) const {
   return position >= 0 && table->entries[position].element.buffer ? &table->entries[position].element : nullptr;
 }
 
-void Container::add_to(std::int64_t index, DType dtype, const Dims& shape, const char* addend) {
+Container Container::entry_on(Device& device, DType dtype, std::int64_t bytes) {
+  Dims shape;
+  shape.push_back(bytes / size_of(dtype));
+  Container entry;
+  Table& table = entry.own_table();
+  table[0] = Array::empty(dtype, shape, &device);
+  table.held_bytes = room_on_device(bytes);
+  return entry;
+}
+
+void Container::add_to(std::int64_t index, DType dtype, const Dims& shape, const char* addend, Device* device) {
   Array& element = own_table()[index];
   if (!element.buffer) {
-    element = Array::empty(dtype, shape);
-    if (element.numel() > 0) std::memcpy(element.data(), addend, element.numel() * size_of(dtype));
-    return;
+    element = Array::empty(dtype, shape, device);
+    return copy_bytes({element.address(), device}, {addend, device}, element.numel() * size_of(dtype));
   }
   if (element.buffer.is_shared()) element = element.copy();
+  if (device) return device_routines.add(element, addend);
   add_elements(dtype, element.data(), addend, element.numel() * size_of(dtype));
 }
 
@@ -107,7 +118,8 @@ void Container::erase(std::int64_t index) {
 Container Container::zeros_like() const {
   Container zeros = *this;
   for (Table::Entry& entry : zeros.own_table().entries) {
-    if (entry.element.buffer) entry.element = Array::filled(0, entry.element.dtype, entry.element.shape);
+    Array& element = entry.element;
+    if (element.buffer) element = Array::filled(0, element.dtype, element.shape, element.device());
   }
   return zeros;
 }
@@ -119,7 +131,7 @@ Container Container::sum_of_arrays(Container a, Container b) {
   if (count_of(a) < count_of(b)) std::swap(a, b);
   for (std::size_t i = 0; i < count_of(b); ++i) {
     const auto& [index, element] = static_cast<Table*>(b.storage_)->entries[i];
-    if (element.buffer) a.add_to(index, element.dtype, element.shape, element.data());
+    if (element.buffer) a.add_to(index, element.dtype, element.shape, element.address(), element.device());
   }
   return a;
 }

@@ -109,7 +109,8 @@ Container Container::pop_container() {
 
 std::int64_t Container::stack_bytes() const {
   const auto* top = dynamic_cast<const Chunk*>(storage_);
-  return top ? top->bytes_below + kHeaderBytes + used_ + top->nested_bytes : 0;
+  if (!top) return storage_ ? storage_->held_bytes : 0;
+  return top->bytes_below + kHeaderBytes + used_ + top->nested_bytes;
 }
 
 Container Container::sum(Container a, Container b, DType dtype, int depth, bool holds_arrays) {
@@ -117,7 +118,7 @@ Container Container::sum(Container a, Container b, DType dtype, int depth, bool 
   if (!a.has_stack_entries()) return b;
   if (!b.has_stack_entries()) return a;
   Container total;
-  if (depth > 1 || holds_arrays) {
+  if (static_cast<Chunk*>(a.storage_)->holds_containers) {
     std::vector<Container> entries;
     while (a.has_stack_entries() || b.has_stack_entries()) {
       entries.push_back(sum(a.pop_container(), b.pop_container(), dtype, depth - 1, holds_arrays));

@@ -15,6 +15,8 @@ struct Counters {
   std::atomic<std::int64_t> kernels_launched{0};
   /// Operands that were packed once, for the launches of a whole loop or of all later calls.
   std::atomic<std::int64_t> operands_prepared{0};
+  /// External ops whose operands were copied from a device to the host, or whose results were copied back.
+  std::atomic<std::int64_t> calls_through_host{0};
   /// Buffers that the allocator could not serve from its cache.
   std::atomic<std::int64_t> system_allocations{0};
   std::atomic<std::int64_t> bytes_in_use{0};

@@ -30,7 +30,7 @@ Value value_in(const ProgramPointer& owner, const Tensor& tensor) {
     require(state.owner->scope == owner->scope, "a tensor of another program is used in this one");
     return state.value;
   }
-  const Array array = state.eager->array.copy();
+  const Array array = state.eager->array.copy_to(nullptr);
   if (array.rank() == 0) {
     const Scalar number = Scalar::load(array.dtype, array.data());
     return owner->program->emit(make_call("full", {piragua::Shape(), number, array.dtype}), {})[0];

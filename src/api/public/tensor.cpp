@@ -95,7 +95,7 @@ void Tensor::to_bytes(void* data, std::size_t bytes, DType dtype) const {
             bytes / element);
     const NoGrad unrecorded;
     Array array = eager(dtype == this->dtype() ? *this : op("cast", {*this, dtype}))->array;
-    if (!array.is_row_major()) array = array.copy();
+    if (array.device() || !array.is_row_major()) array = array.copy_to(nullptr);
     if (bytes > 0) std::memcpy(data, array.data(), bytes);
   });
 }

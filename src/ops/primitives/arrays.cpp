@@ -1,16 +1,16 @@
 // The primitives behind tensor arrays. The gradient of an array is an array in which a hole counts as zeros.
-#include <cstring>
-
 #include "ops/host_call.h"
 #include "ops/primitives/regions.h"
 #include "ops/primitives/rules.h"
+#include "runtime/device_memory.h"
 
 namespace piragua {
 namespace {
 
 std::int64_t index_in(const HostValue& value) {
   constexpr std::int64_t kMostElements = std::int64_t{1} << 31;
-  const std::int64_t index = Scalar::load(DType::kInt64, value.data).integer();
+  std::int64_t index = 0;
+  copy_bytes({reinterpret_cast<char*>(&index)}, {value.data, value.device}, sizeof index);
   require(index >= 0 && index < kMostElements, "an array's index must be from 0 to {}, not {}", kMostElements - 1,
           index);
   return index;
@@ -24,6 +24,19 @@ Dims sizes_in(const HostCall& call, const HostValue& tensor, int first_axis = 0)
   return sizes;
 }
 
+void give_integers(const HostValue& result, const std::int64_t* integers) {
+  copy_bytes({result.data, result.device}, {reinterpret_cast<const char*>(integers)}, result.bytes);
+}
+
+/// Adds the part of `x` that begins at the byte `start`. A number from the host joins the others on their device.
+void add_element(const HostCall& call, std::int64_t index, const HostValue& x, const Dims& shape, std::int64_t start) {
+  const HostValue& array = call.results[0];
+  if (x.device == array.device) return array.container->add_to(index, x.type->dtype, shape, x.data + start, x.device);
+  const Buffer moved(x.bytes, array.device);
+  copy_bytes({moved.data(), array.device}, {x.data, x.device}, x.bytes);
+  array.container->add_to(index, x.type->dtype, shape, moved.data() + start, array.device);
+}
+
 const Array& existing(const Container& array, std::int64_t index) {
   const Array* element = array.find(index);
   if (element) return *element;
@@ -34,15 +47,13 @@ const Array& existing(const Container& array, std::int64_t index) {
 void copy_out(const HostCall& call, std::int64_t index, const Dims& shape, char* target, std::int64_t bytes) {
   const Container& array = *call.operands[0].container;
   const Array* element = array.find(index);
-  if (!element && call.op.flag("is_gradient")) {
-    std::memset(target, 0, bytes);
-    return;
-  }
+  Device* device = call.results[0].device;
+  if (!element && call.op.flag("is_gradient")) return zero_bytes({target, device}, bytes);
   if (existing(array, index).shape != shape) {
     fail(ErrorKind::kValue, "element {} of the array has shape {}, where the others have {}", index,
          to_string(to_shape(element->shape)), to_string(to_shape(shape)));
   }
-  std::memcpy(target, element->data(), bytes);
+  copy_bytes({target, device}, {element->address(), element->device()}, bytes);
 }
 
 void run_write(HostCall& call) {
@@ -50,7 +61,7 @@ void run_write(HostCall& call) {
   const std::int64_t index = index_in(call.operands[1]);
   Container& array = call.continued();
   if (!call.op.flag("adds")) array.erase(index);
-  array.add_to(index, x.type->dtype, sizes_in(call, x), x.data);
+  add_element(call, index, x, sizes_in(call, x), 0);
 }
 
 void run_shape(HostCall& call) {
@@ -58,7 +69,7 @@ void run_shape(HostCall& call) {
   const Dims& shape = existing(*call.operands[0].container, index).shape;
   require(shape.size() == call.op.integer("rank"), "element {} of the array has {} axes, but the newest has {}", index,
           shape.size(), call.op.integer("rank"));
-  std::memcpy(call.results[0].data, shape.begin(), call.results[0].bytes);
+  give_integers(call.results[0], shape.begin());
 }
 
 void run_stack(HostCall& call) {
@@ -73,8 +84,8 @@ void run_unstack(HostCall& call) {
   const HostValue& x = call.operands[0];
   const std::int64_t count = x.type->shape[0].evaluate(call.symbols);
   const Dims shape = sizes_in(call, x, 1);
-  Container& array = *call.results[0].container = Container();
-  for (std::int64_t i = 0; i < count; ++i) array.add_to(i, x.type->dtype, shape, x.data + i * (x.bytes / count));
+  *call.results[0].container = Container();
+  for (std::int64_t i = 0; i < count; ++i) add_element(call, i, x, shape, i * (x.bytes / count));
 }
 
 Type array_of(DType dtype, Shape shape) {
@@ -132,7 +143,8 @@ const OpFamily kFamily({
      .infer = [](const Call&) -> Types { return {{DType::kInt64}}; },
      .run =
          [](HostCall& call) {
-           Scalar(call.operands[0].container->length()).store(DType::kInt64, call.results[0].data);
+           const std::int64_t length = call.operands[0].container->length();
+           give_integers(call.results[0], &length);
          }},
     {.name = "prim.array_zeros",
      .signature = "Tensor array",

@@ -1,10 +1,9 @@
 // The stacks that carry a loop's forward values to its backward loop. Push and pop are each other's adjoints. The
 // gradient of a stack is a stack that lines up at the top, and whose missing entries count as zeros.
-#include <cstring>
-
 #include "ops/host_call.h"
 #include "ops/primitives/regions.h"
 #include "ops/primitives/rules.h"
+#include "runtime/device_memory.h"
 
 namespace piragua {
 namespace {
@@ -19,17 +18,34 @@ Types infer_pop(const Call& op) {
 void run_push(HostCall& call) {
   const HostValue& entry = call.operands[1];
   if (entry.container) return call.continued().push(entry.take());
-  std::memcpy(call.continued().push(entry.bytes), entry.data, entry.bytes);
+  Device* device = call.results[0].device;
+  Container& stack = call.continued();
+  if (!device) return copy_bytes({stack.push(entry.bytes)}, {entry.data, entry.device}, entry.bytes);
+  if (entry.bytes == 0) return;
+  Container saved = Container::entry_on(*device, entry.type->dtype, entry.bytes);
+  copy_bytes({saved.find(0)->address(), device}, {entry.data, entry.device}, entry.bytes);
+  stack.push(std::move(saved));
+}
+
+void pop_from_device(Container& stack, const HostValue& entry) {
+  if (entry.bytes == 0) return;
+  const Container popped = stack.pop_container();
+  const Array* saved = popped.find(0);
+  if (!saved) return zero_bytes({entry.data, entry.device}, entry.bytes);
+  ensure(saved->numel() * size_of(saved->dtype) == entry.bytes, "a saved value has another size");
+  copy_bytes({entry.data, entry.device}, {saved->address(), saved->device()}, entry.bytes);
 }
 
 void run_pop(HostCall& call) {
   const HostValue& entry = call.results[1];
   if (entry.container) {
     *entry.container = call.continued().pop_container();
+  } else if (call.results[0].device) {
+    pop_from_device(call.continued(), entry);
   } else if (const char* saved = call.continued().pop(entry.bytes)) {
-    std::memcpy(entry.data, saved, entry.bytes);
+    copy_bytes({entry.data, entry.device}, {saved}, entry.bytes);
   } else {
-    std::memset(entry.data, 0, entry.bytes);
+    zero_bytes({entry.data, entry.device}, entry.bytes);
   }
 }
 
