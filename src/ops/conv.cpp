@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/library.h"
 #include "ops/spatial.h"
 
 namespace piragua {
@@ -102,6 +103,10 @@ class Convolution {
   Value input_gradient(Value g) const { return is_transposed_ ? convolve(g) : adjoint(g); }
 
   Value filter_gradient(Value g) const {
+    if (suits_library()) {
+      const Value image = is_transposed_ ? g : input_, output = is_transposed_ ? input_ : g;
+      return move_axis(from_library(ConvolutionPart::kFilter, image, output), rank_ + 1, 1);
+    }
     const Value patches = split_channels(patches_of(is_transposed_ ? g : input_, slides_), "gc");
     const Value weights = split_channels(is_transposed_ ? input_ : g, "go");
     return arrange(product(patches, "nzyxhijgc", weights, "nzyxgo", "hijcgo"), "hijcgo", "gochij");
@@ -183,12 +188,37 @@ class Convolution {
     return product(patches, "nzyxhijg" + summed, filter, "hij" + summed + "g" + kept, "nzyxg" + kept);
   }
 
+  /// A depthwise convolution is bound by memory, and gains more from fusion. No library has room for a spare window.
+  bool suits_library() const {
+    const auto has_spare_window = [](const Slide& slide) {
+      return slide.spare.is_constant() && slide.spare.constant() >= slide.stride;
+    };
+    return LibraryOffer::current().convolution && !present("c").empty() &&
+           std::ranges::none_of(slides_, has_spare_window);
+  }
+
+  Value from_library(ConvolutionPart part, Value first, Value second) const {
+    const bool is_image = part == ConvolutionPart::kImage, is_filter = part == ConvolutionPart::kFilter;
+    ConvolutionGeometry geometry{.groups = channel_sizes_.at('g').constant()};
+    Shape shape{is_filter ? filter_.dim(0) : input_.dim(0)};
+    for (const Slide& slide : slides_) {
+      geometry.strides.push_back(slide.stride);
+      geometry.dilations.push_back(slide.dilation);
+      geometry.paddings.insert(geometry.paddings.end(), {slide.padding.low, slide.padding.high});
+      shape.push_back(is_image ? slide.extent : is_filter ? slide.taps : slide.count);
+    }
+    shape.push_back(is_image ? filter_.dim(1) * geometry.groups : filter_.dim(is_filter ? 1 : 0));
+    return library_convolution(part, shape, first, second, geometry);
+  }
+
   Value convolve(Value image) const {
+    if (suits_library()) return from_library(ConvolutionPart::kOutput, image, move_axis(filter_, 1, rank_ + 1));
     const Value patches = split_channels(patches_of(image, slides_), "gc");
     return merge_channels(sliding_product(patches, slides_, filter_as("hijcgo"), "c", "o"), rank_ + 1);
   }
 
   Value adjoint(Value y) const {
+    if (suits_library()) return from_library(ConvolutionPart::kImage, move_axis(filter_, 1, rank_ + 1), y);
     const auto is_unit = [](const Slide& slide) { return slide.stride == 1; };
     if (std::all_of(slides_.begin(), slides_.end(), is_unit)) return convolve_backwards(y);
     if (present("g").empty()) {

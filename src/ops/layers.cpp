@@ -1,6 +1,7 @@
 // Attention, the bilinear form, and ops that reshape gradients.
 #include <limits>
 
+#include "ops/library.h"
 #include "ops/scaled_gradient.h"
 
 namespace piragua {
@@ -13,6 +14,18 @@ Value spread_over_heads(Value x, const Size& batch, const Size& heads) {
   require_equal(x.dim(2) * sharing, heads, "the query's heads must be a multiple of those of the keys and values");
   const Value repeated = broadcast_to(insert_axis(x, 3), {batch, x.dim(1), x.dim(2), sharing, x.dim(3)});
   return reshape(repeated, {batch, x.dim(1), heads, x.dim(3)});
+}
+
+/// Null unless a device's library can take the whole op, which rules out a scale that only the device knows.
+Value attention_in_library(const Call& op, Value query, Value key, Value value) {
+  const auto* scale = std::get_if<Scalar>(&op.attribute("scale"));
+  const double dropout = op.number("dropout");
+  const bool drops_nothing = dropout == 0 || (op.flag("is_test") && dropout > 0 && dropout <= 1);
+  if (!LibraryOffer::current().attention || op.has("attn_mask") || op.flag("return_softmax") || !drops_nothing ||
+      (op.has("scale") && !scale)) {
+    return {};
+  }
+  return library_attention(query, key, value, op.flag("causal"), scale ? std::optional(*scale) : std::nullopt);
 }
 
 /// The operands are [batch, position, head, feature]. The weights, which `return_softmax` adds to the results, and the
@@ -29,6 +42,7 @@ Results attention(const Call& op) {
   const Size batch = broadcast_shapes({op[0].dim(0)}, {op[1].dim(0)})[0], heads = op[0].dim(2);
   const Value query = broadcast_to(op[0], {batch, op[0].dim(1), heads, op[0].dim(3)});
   const Value key = spread_over_heads(op[1], batch, heads), value = spread_over_heads(op[2], batch, heads);
+  if (const Value whole = attention_in_library(op, query, key, value)) return whole;
 
   const Value scale = op.has("scale") ? op.scalar("scale", dtype) : rsqrt(size_value(max(query.dim(3), 1), dtype));
   Value scores = contract(query, Ints{0, 2, 1, 4}, key, Ints{0, 3, 1, 4}, 4) * scale;

@@ -274,6 +274,19 @@ class Lowering {
     return is_ready ? place->slot : deliver(value, row_major_place(value.type()), block).slot;
   }
 
+  /// The slot that holds a view's elements in row-major order and nothing else, as for a transpose of a transpose.
+  std::optional<int> slot_of_view(Value value) {
+    Value base = value;
+    while (!stored_.find(base) && base.definer()->has(kIndexMap)) base = base.definer()->operand(0);
+    if (base == value || !stored_.find(base) || base.numel() != value.numel() || base.dtype() != value.dtype()) {
+      return std::nullopt;
+    }
+    const std::optional<Place> place = as_strided(value);
+    const bool is_whole =
+        place && place->offset.is(0) && same_strides(value.shape(), place->strides, row_major(value.shape()));
+    return is_whole ? std::optional(place->slot) : std::nullopt;
+  }
+
   void lower_call(const Operation& op) {
     Step step{.kind = Step::Kind::kCall,
               .call = Call(op),
@@ -282,7 +295,13 @@ class Lowering {
               .origin = op.origin ? op.origin : &op.info(),
               .location = op.location};
     step.call.operands.clear();
-    for (const Value operand : op.operands()) step.reads.push_back(row_major_slot(operand, *op.block()));
+    const auto is_container = [](const Type& type) { return type.is_container(); };
+    const bool only_reads =
+        std::ranges::none_of(step.read_types, is_container) && std::ranges::none_of(step.write_types, is_container);
+    for (const Value operand : op.operands()) {
+      const std::optional<int> viewed = only_reads ? slot_of_view(operand) : std::nullopt;
+      step.reads.push_back(viewed ? *viewed : row_major_slot(operand, *op.block()));
+    }
     for (const Value result : op.results()) {
       const auto reserved = reserved_.find(result);
       const bool is_reserved = reserved != reserved_.end() &&
