@@ -106,7 +106,7 @@ void make_small(PiraguaDevicePlugin& table) {
 }
 
 void add_faults(PiraguaDevicePlugin& table) {
-  if (has_fault("version")) ++table.version;
+  if (has_fault("version")) table.version = PIRAGUA_DEVICE_VERSION + 1;
   if (has_fault("no-fill")) table.fill = nullptr;
   if (has_fault("half-a-graph")) table.graph_replay = nullptr;
   if (has_fault("communicators") || has_fault("deaf-exchange")) add_communicators(table);
