@@ -2,8 +2,11 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
+
+#include <array>
 
 #include "backends/cpu/ir_writer.h"
 
@@ -25,7 +28,12 @@ void check(LLVMErrorRef error, const char* step) {
 }
 
 void initialise_llvm() {
-  static const bool is_ready = LLVMInitializeNativeTarget() == 0 && LLVMInitializeNativeAsmPrinter() == 0;
+  static const bool is_ready = [] {
+    // Strength reduction takes up to half of a kernel's compilation and gains about 1%, as our hot loops step pointers.
+    const std::array<const char*, 2> options = {"piragua", "-disable-lsr"};
+    LLVMParseCommandLineOptions(static_cast<int>(options.size()), options.data(), "");
+    return LLVMInitializeNativeTarget() == 0 && LLVMInitializeNativeAsmPrinter() == 0;
+  }();
   ensure(is_ready, "LLVM has no code generator for this machine");
 }
 
