@@ -8,6 +8,8 @@ namespace {
 
 /// A deeper sum is taken in blocks. The tiles that share a block wait for the next one in scratch memory.
 constexpr std::int64_t kMostSteps = 1024, kFewestSteps = 128;
+/// A copy of a tile of `a` takes about as long as one panel.
+constexpr std::int64_t kFewestSharingPanels = 3;
 constexpr std::int64_t kMostTransposedSteps = 256, kFewRows = 2048, kFewTiles = 3;
 /// A long sum with a small result is split between tasks, whose parts together may have this many elements.
 constexpr std::int64_t kMostPartials = 1 << 16, kMostSplits = 16;
@@ -34,6 +36,7 @@ MatrixPlan::MatrixPlan(const Kernel& kernel, const Target& target, Product found
   step_stride_ = *a().index.stride_of(kernel.rank() - 1);
   row_stride_ = row_axes_.empty() ? 0 : *a().index.stride_of(row_axes_.back());
   is_transposed_ = row_stride_.is(1) && !step_stride_.is(1);
+  packs_rows_ = is_transposed_ && !(panels_.is_constant() && panels_.constant() < kFewestSharingPanels);
   choose_blocks();
   choose_packing();
 }
@@ -104,7 +107,8 @@ LaunchPlan MatrixPlan::plan() const {
   LaunchPlan plan{.tasks = product(task_extents()), .derived = derived_};
   plan.work = floor_div(product(kernel_.extents), 2) +
               product(batch_) * product_.columns * row_count_ * static_cast<int>(kernel_.nodes.size());
-  plan.scratch_bytes = (depth_->block_steps + kept_tiles_ * tile_rows_) * group_ * width_ * size_of(dtype_);
+  plan.scratch_bytes =
+      (panels_scratch() + (packs_rows_ ? depth_->block_steps * tile_rows_ : Size(0))) * size_of(dtype_);
   if (!splits_.is(1)) {
     const Size is_split = min(splits_ - 1, 1);
     plan.finishing_tasks = is_split * tiles_ * panels_;

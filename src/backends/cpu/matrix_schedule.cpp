@@ -157,7 +157,8 @@ class MatrixSchedule final : public MatrixPlan {
     ir.loop(ir.integer(0), run.tiles, 1, start, [&](Register turn, const Registers& coordinates) {
       Register tile = ir.add(run.first_tile, turn), first_row = ir.multiply(tile, height);
       Registers next = coordinates;
-      const Registers rows = row_pointers(w, first_row, next);
+      Registers rows = row_pointers(w, first_row, next);
+      if (packs_rows_) rows = packed_rows(w, block, rows);
       Register has_share = ir.less(turn, ir.integer(std::max<std::int64_t>(1, width_ * size_of(dtype_) / kLineBytes)));
       ir.loop(ir.integer(0), run.panels, 1, {}, [&](Register member, const Registers&) {
         const KernelWriter::Scope inner(w);
@@ -246,6 +247,35 @@ class MatrixSchedule final : public MatrixPlan {
     return found;
   }
 
+  /// Read in place, each step would take another cache line, and again for every panel.
+  Registers packed_rows(KernelWriter& w, const DepthBlock& block, const Registers& rows) const {
+    IrWriter& ir = w.ir;
+    Register start = at(w, w.scratch, w.size(panels_scratch()));
+    const Size depth_address = a().index - row_address();
+    const auto copy = [&](int lanes) {
+      return block.for_each_run({start}, [&](Register, const Registers& first) {
+        return ir.loop(block.begin, block.end, 1, first, [&](Register position, const Registers& target) {
+          const KernelWriter::Scope scope(w);
+          w.bind(depth_->last_axis, position);
+          Register offset = w.size(depth_address);
+          for (int row = 0; row < tile_rows_; row += lanes) {
+            ir.store(at(w, target[0], ir.integer(row)), dtype_, ir.load(at(w, rows[row], offset), dtype_, lanes));
+          }
+          return Registers{at(w, target[0], ir.integer(tile_rows_))};
+        });
+      });
+    };
+    Register are_neighbours = ir.constant(true, DType::kBool);
+    for (int row = 1; row < tile_rows_; ++row) {
+      are_neighbours = ir.both(are_neighbours, ir.compare(LLVMIntEQ, rows[row], at(w, rows[0], ir.integer(row))));
+    }
+    ir.choose(
+        are_neighbours, [&] { return copy(tile_rows_); }, [&] { return copy(1); });
+    Registers packed;
+    for (int row = 0; row < tile_rows_; ++row) packed.push_back(at(w, start, ir.integer(row)));
+    return packed;
+  }
+
   /// What a tile fetches for later ones is spread over its steps, so that the arithmetic never waits for it.
   Registers multiply(KernelWriter& w, const DepthBlock& block, const Tile& tile, const Registers& earlier,
                      const Registers& rows, const Walk& b_rows, const Walk& fetched, int vectors) const {
@@ -259,11 +289,17 @@ class MatrixSchedule final : public MatrixPlan {
     const bool is_deep = !depth_->steps.is_constant() || depth_->steps.constant() >= 64;
     const bool has_dense_rows = depth_->runs.is(1) && step_stride_.is(1) && row_stride_ == length;
     const std::int64_t line = kLineBytes / size_of(dtype_);
-    const auto step = [&](Register position, Register b_row, Register fetched_row, bool leads, Registers& sums) {
+    const auto step = [&](Register position, Register b_row, Register fetched_row, Register packed_step, bool leads,
+                          Registers& sums) {
       const KernelWriter::Scope scope(w);
       w.bind(depth_->last_axis, position);
-      Register offset = w.size(depth_address);
       if (is_deep) ir.prefetch(fetched_row, 2);
+      if (packs_rows_) {
+        Registers elements;
+        for (int row = 0; row < tile_rows_; ++row) elements.push_back(at(w, packed_step, ir.integer(row)));
+        return tile.add_products(sums, elements, ir.integer(0), b_row);
+      }
+      Register offset = w.size(depth_address);
       if (is_transposed_) {
         ir.prefetch(at(w, rows[0], ir.add(offset, ir.integer(2 * line))), 2);
         ir.prefetch(at(w, rows.back(), ir.add(offset, w.size(step_stride_ * 8))), 1);
@@ -273,12 +309,13 @@ class MatrixSchedule final : public MatrixPlan {
       tile.add_products(sums, rows, offset, b_row);
     };
     Registers state = earlier;
-    state.insert(state.end(), {b_rows.start, fetched.start});
+    state.insert(state.end(), {rows[0], b_rows.start, fetched.start});
     state = block.for_each_run(state, [&](Register, const Registers& values) {
       return ir.loop(block.begin, block.end, unrolled, values, [&](Register position, Registers next) {
-        Register &b_row = next[next.size() - 2], &fetched_row = next.back();
+        Register &packed_step = next[next.size() - 3], &b_row = next[next.size() - 2], &fetched_row = next.back();
         for (int i = 0; i < unrolled; ++i) {
-          step(ir.add(position, ir.integer(i)), b_row, fetched_row, i == 0, next);
+          step(ir.add(position, ir.integer(i)), b_row, fetched_row, packed_step, i == 0, next);
+          if (packs_rows_) packed_step = at(w, packed_step, ir.integer(tile_rows_));
           b_row = at(w, b_row, b_rows.stride);
           fetched_row = at(w, fetched_row, fetched.stride);
         }
