@@ -58,6 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Train a convolutional network on handwritten digits.")
     parser.add_argument("--epochs", type=int, default=12, help="passes over the training set (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, help="for weights, dropout and order (default: %(default)s)")
+    parser.add_argument("--device", default=paddle.get_device(), help="cpu, gpu or opencl (default: %(default)s)")
     options = parser.parse_args()
     if options.epochs < 1 or options.seed < 0:
         parser.error("--epochs must be positive, and --seed must not be negative")
@@ -70,7 +71,7 @@ def main() -> None:
     startup, training, evaluation = (paddle.static.Program() for _ in range(3))
     loss, _ = build(training, startup, training=True)
     _, logits = build(evaluation, paddle.static.Program(), training=False)
-    executor = paddle.static.Executor(paddle.CPUPlace())
+    executor = paddle.static.Executor(paddle.set_device(options.device))
     executor.run(startup)
 
     print(f"Training on {len(images)} digits, with {len(test_images)} held out")

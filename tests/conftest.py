@@ -1,8 +1,11 @@
-"""Each test starts in eager mode, with fresh default programs, scope, names and random state."""
+"""Each test starts in eager mode on DEVICE, with fresh default programs, scope, names and random state."""
 
+import os
 import sys
 
 import pytest
+
+DEVICE = os.environ.get("PIRAGUA_DEVICE") or "cpu"
 
 
 @pytest.fixture(autouse=True)
@@ -13,7 +16,7 @@ def fresh_framework():
         yield
         return
     static = paddle.static
-    paddle.disable_static()
+    paddle.disable_static(DEVICE)
     paddle.set_grad_enabled(True)
     paddle.set_default_dtype("float32")
     paddle.seed(0)
@@ -23,4 +26,4 @@ def fresh_framework():
         paddle.utils.unique_name.guard(),
     ):
         yield
-    paddle.disable_static()
+    paddle.disable_static(DEVICE)

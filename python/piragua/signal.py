@@ -5,6 +5,7 @@ from typing import Any
 from piragua import _C_ops, _core, fft
 from piragua._missing import missing_name_hook
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.framework.dtype import dtype_name
 from piragua.tensor.creation import ones, ones_like
 from piragua.tensor.linalg import matrix_transpose
@@ -47,6 +48,7 @@ def _centred_window(window: Tensor | None, win_length: int | None, n_fft: int, d
     return window if length == n_fft else _with_zeros(window, (n_fft - length) // 2, (n_fft - length + 1) // 2)
 
 
+@follows_operands
 def stft(
     x: Tensor,
     n_fft: int,
@@ -82,6 +84,7 @@ def stft(
     return matrix_transpose(transform(frames, norm="ortho" if normalized else "backward"))
 
 
+@follows_operands
 def istft(
     x: Tensor,
     n_fft: int,

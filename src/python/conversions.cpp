@@ -145,6 +145,10 @@ Array to_array(nb::handle array) {
 }
 
 nb::object to_numpy(Array array) {
+  if (array.device()) {
+    const nb::gil_scoped_release unlocked;
+    array = array.on_host();
+  }
   if (array.buffer.is_shared() || !array.is_row_major()) array = array.copy();
   const nb::dlpack::dtype dtype = numpy_dtype(array.dtype);
   return exported<nb::numpy>(std::move(array), dtype);

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "python/devices.h"
 #include "python/objects.h"
 
 namespace piragua::python {
@@ -103,8 +104,11 @@ void bind_executor(nb::module_& module) {
   using nb::literals::operator""_a;
   nb::class_<Executor>(module, "Executor")
       .def(
-          "__init__", [](Executor* self, const std::string& mode) { new (self) Executor(mode_named(mode)); },
-          "mode"_a = "fused")
+          "__init__",
+          [](Executor* self, const std::string& mode, nb::handle device) {
+            new (self) Executor(mode_named(mode), to_device(device));
+          },
+          "mode"_a = "fused", "device"_a = nb::none())
       .def("run", run, "program"_a, "feeds"_a, "fetches"_a, "scope"_a, "return_numpy"_a)
       .def("stages", stages)
       .def("clear", &Executor::clear);

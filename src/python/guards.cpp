@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "api/traced_function.h"
+#include "python/devices.h"
 #include "python/tracing.h"
 
 namespace piragua::python {
@@ -36,7 +37,7 @@ class Guards {
       Dims shape;
       for (const nb::handle size : slot[3]) shape.push_back(nb::cast<std::int64_t>(size));
       slots_.push_back({nb::object(slot[0]).ptr(), to_dtype(slot[2]), shape, nb::cast<bool>(slot[4]),
-                        nb::cast<bool>(slot[5]), nb::cast<int>(slot[6])});
+                        nb::cast<bool>(slot[5]), nb::cast<int>(slot[6]), to_device(slot[7])});
     }
     for (const nb::handle entry : entries) {
       Entry& added = entries_.emplace_back(
@@ -75,6 +76,7 @@ class Guards {
     Dims shape;
     bool stop_gradient, is_plain_leaf;
     int gradient_states;
+    Device* device;
   };
   struct Expected {
     PyObject* object;
@@ -92,7 +94,8 @@ class Guards {
     const Tensor* found = as_tensor(object);
     if (!found) return false;
     const TensorData& tensor = **found;
-    return tensor.array.dtype == slot.dtype && tensor.stop_gradient == slot.stop_gradient &&
+    return tensor.array.dtype == slot.dtype && tensor.array.device() == slot.device &&
+           tensor.stop_gradient == slot.stop_gradient &&
            std::equal(slot.shape.begin(), slot.shape.end(), tensor.array.shape.begin(), tensor.array.shape.end(),
                       [](std::int64_t wanted, std::int64_t size) { return wanted == size || wanted < 0; }) &&
            !(slot.is_plain_leaf && has_history_or_hooks(tensor)) &&

@@ -2,6 +2,7 @@
 
 #include "api/eager.h"
 #include "exec/executable.h"
+#include "python/devices.h"
 #include "python/inspection.h"
 #include "python/objects.h"
 #include "python/tracing.h"
@@ -61,6 +62,7 @@ nb::dict counter_values() {
   values["kernels_loaded"] = counters.kernels_loaded.load();
   values["kernels_launched"] = counters.kernels_launched.load();
   values["operands_prepared"] = counters.operands_prepared.load();
+  values["calls_through_host"] = counters.calls_through_host.load();
   values["system_allocations"] = counters.system_allocations.load();
   values["bytes_in_use"] = counters.bytes_in_use.load();
   values["peak_bytes"] = counters.peak_bytes.load();
@@ -131,6 +133,7 @@ NB_MODULE(_core, module) {
   nanobind::register_exception_translator(python::translate);
   python::bind_dtypes(module);
   python::bind_tensor(module);
+  python::bind_devices(module);
   python::bind_autograd(module);
   python::bind_program(module);
   python::bind_ops(module);

@@ -6,6 +6,7 @@
 #include "api/eager.h"
 #include "base/small_array.h"
 #include "python/auto_cast.h"
+#include "python/devices.h"
 #include "python/objects.h"
 #include "python/tracing.h"
 
@@ -48,7 +49,8 @@ class OpCall {
       for (const Operand& operand : operands_) {
         operands.push_back(operand.tensor ? *operand.tensor : make_tensor(array_of(operand)));
       }
-      run_op(op_, operands, attributes_, tensors);
+      if (has_array_) place_arrays(operands);
+      run_op(op_, operands, attributes_, tensors, last_dtype_ ? nullptr : current_device());
       if (tensors.size() == 1 && !op_.has(kListResult)) return wrap(std::move(tensors[0]));
       for (Tensor& tensor : tensors) results.append(wrap(std::move(tensor)));
     } else {
@@ -87,6 +89,7 @@ class OpCall {
       operand.is_size = parameter.kind == Kind::kSizes;
       const bool is_array = PyObject_CheckBuffer(object.ptr()) != 0 && nb::hasattr(object, "dtype");
       if (parameter.updated || !(operand.number || is_array)) reject(parameter, "a tensor", object);
+      has_array_ |= !operand.number;
     }
     operands_.push_back(std::move(operand));
   }
@@ -95,6 +98,16 @@ class OpCall {
     if (operand.tensor) return (*operand.tensor)->array;
     if (!operand.number) return to_array(operand.object);
     return Array::of(*operand.number, operand.is_size ? DType::kInt64 : dtype_beside(*operand.number, last_dtype_));
+  }
+
+  /// NumPy's arrays go to where the tensors are.
+  void place_arrays(Tensors& operands) const {
+    Device* device = last_dtype_ ? nullptr : current_device();
+    for (const Tensor& operand : operands) device = device ? device : operand->array.device();
+    for (std::size_t i = 0; device && i < operands.size(); ++i) {
+      Array& array = operands[i]->array;
+      if (!operands_[i].tensor && array.numel() > 1) array = array.on(device);
+    }
   }
 
   /// A Value stands for numbers that are compiled in only if the program knows them already.
@@ -111,7 +124,7 @@ class OpCall {
   /// A number, or a one-element tensor or array.
   Scalar read_number(const Parameter& parameter, nb::handle object) const {
     if (const Tensor* tensor = as_tensor(object)) {
-      if ((*tensor)->array.numel() == 1) return Scalar::load((*tensor)->array.dtype, (*tensor)->array.data());
+      if ((*tensor)->array.numel() == 1) return Scalar::load((*tensor)->array.dtype, (*tensor)->array.on_host().data());
     } else if (const PyValue* value = as_value(object)) {
       if (const Shape& known = known_contents(parameter, *value); known.size() == 1) return Scalar(known[0].constant());
     } else if (const std::optional<Scalar> number = to_scalar(object)) {
@@ -156,7 +169,7 @@ class OpCall {
         continue;
       }
       if (tensor) require_few((*tensor)->array.numel());
-      const Array array = tensor ? (*tensor)->array.copy() : to_array(item);
+      const Array array = tensor ? (*tensor)->array.on_host().copy() : to_array(item);
       require_few(array.numel());
       if (is_inexact(array.dtype) && array.numel() > 0) reject(parameter, "made of integers", item);
       for (std::int64_t i = 0; i < array.numel(); ++i) {
@@ -216,7 +229,7 @@ class OpCall {
         call.operands.push_back(operand.value->value);
         continue;
       }
-      const Array array = array_of(operand).copy();
+      const Array array = array_of(operand).on_host().copy();
       const Bytes bytes{std::make_shared<const std::string>(array.data(), array.numel() * size_of(array.dtype))};
       const Call literal = array.rank() == 0
                                ? make_call("full", {Shape(), Scalar::load(array.dtype, array.data()), array.dtype})
@@ -229,7 +242,7 @@ class OpCall {
   const OpDef& op_;
   Attributes attributes_;
   std::vector<Operand> operands_;
-  bool has_value_ = false;
+  bool has_value_ = false, has_array_ = false;
   std::optional<DType> last_dtype_;
 };
 

@@ -4,6 +4,7 @@
 #include "exec/changed_inputs.h"
 #include "exec/predictor.h"
 #include "formats/translation.h"
+#include "python/devices.h"
 #include "python/objects.h"
 
 namespace piragua::python {
@@ -85,7 +86,7 @@ saved::Model export_model(const PyProgram& program, const nb::sequence& inputs, 
   for (const saved::Operation& op : model.graph.block.operations) {
     const std::string* name = saved_name(op);
     if (!name) continue;
-    const Array contents = to_tensor(weight_named(*name))->array;
+    const Array contents = to_tensor(weight_named(*name))->array.on_host();
     model.parameters[*name] = contents.is_row_major() ? contents : contents.copy();
   }
   return model;
@@ -121,7 +122,12 @@ nb::list predict(Predictor& self, const nb::dict& tensors) {
 
 void bind_predictor(nb::module_& module) {
   nb::class_<Predictor>(module, "Predictor")
-      .def("__init__", [](Predictor* self, const saved::Model& model) { new (self) Predictor(model); })
+      .def(
+          "__init__",
+          [](Predictor* self, const saved::Model& model, nb::handle device) {
+            new (self) Predictor(model, ExecutionMode::kFused, to_device(device));
+          },
+          nb::arg("model"), nb::arg("device") = nb::none())
       .def("clone", &Predictor::clone)
       .def("inputs", [](const Predictor& self) { return describe_ports(self.inputs()); })
       .def("outputs", [](const Predictor& self) { return describe_ports(self.outputs()); })

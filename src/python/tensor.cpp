@@ -1,5 +1,7 @@
 #include <nanobind/stl/string.h>
 
+#include "api/eager.h"
+#include "python/devices.h"
 #include "python/objects.h"
 
 namespace piragua::python {
@@ -37,6 +39,7 @@ void bind_size(nb::module_& module) {
 void rebind(TensorData& tensor, Array array) {
   tensor.array = std::move(array);
   tensor.history_version = tensor.array.buffer.recorded_version();
+  if (tensor.grad) tensor.grad = transfer(tensor.grad, tensor.array.device());
 }
 
 void set_grad(PyTensor& self, nb::handle gradient) {
@@ -45,7 +48,7 @@ void set_grad(PyTensor& self, nb::handle gradient) {
           to_string(to_shape(self.tensor->array.shape)));
   require(!given || given->array.dtype == self.tensor->array.dtype, "a gradient must have its tensor's dtype, {}",
           self.tensor->array.dtype);
-  self.tensor->grad = given;
+  self.tensor->grad = given ? transfer(given, self.tensor->array.device()) : nullptr;
 }
 
 /// In bytes, from the start of the first element to the end of the last.
@@ -72,7 +75,7 @@ nb::object alias(const PyTensor& self, DType dtype, const nb::sequence& shape, c
   const Array view{source.buffer, start / size_of(dtype), dtype, to_dims(shape), to_dims(strides)};
   require(view.shape.size() == view.strides.size() && extent_of(view) <= extent_of(source),
           "the view must lie within the tensor");
-  const auto address = reinterpret_cast<std::uintptr_t>(source.data());
+  const auto address = reinterpret_cast<std::uintptr_t>(source.address());
   return start % size_of(dtype) == 0 && address % size_of(dtype) == 0 ? wrap(make_tensor(view)) : nb::none();
 }
 
@@ -108,7 +111,7 @@ void bind_tensor(nb::module_& module) {
   type.def("__init__",
            [](PyTensor* self, nb::handle source) {
              const Tensor* tensor = as_tensor(source);
-             new (self) PyTensor{make_tensor(tensor ? (*tensor)->array : to_array(source))};
+             new (self) PyTensor{make_tensor(tensor ? (*tensor)->array : to_array(source).on(current_device()))};
            })
       .def_prop_ro("shape", [](const PyTensor& self) { return to_list(self.tensor->array.shape, size_type); })
       .def_prop_ro("strides", [](const PyTensor& self) { return to_list(self.tensor->array.strides); })
@@ -117,6 +120,7 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("dtype", [](const PyTensor& self) { return self.tensor->array.dtype; })
       .def_prop_ro("ndim", [](const PyTensor& self) { return self.tensor->array.rank(); })
       .def_prop_ro("size", [](const PyTensor& self) { return self.tensor->array.numel(); })
+      .def_prop_ro("_device", [](const PyTensor& self) { return wrap(self.tensor->array.device()); })
       .def_prop_ro("is_leaf", [](const PyTensor& self) { return !self.tensor->node; })
       .def_prop_ro("inplace_version", [](const PyTensor& self) { return self.tensor->array.buffer.version(); })
       .def_prop_rw(
@@ -135,7 +139,7 @@ void bind_tensor(nb::module_& module) {
       .def("data_ptr",
            [](const PyTensor& self) {
              self.tensor->array.buffer.expose();
-             return reinterpret_cast<std::uintptr_t>(self.tensor->array.data());
+             return reinterpret_cast<std::uintptr_t>(self.tensor->array.address());
            })
       .def("is_contiguous", [](const PyTensor& self) { return self.tensor->array.is_row_major(); })
       .def("detach", [](const PyTensor& self) { return wrap(make_tensor(self.tensor->array)); })

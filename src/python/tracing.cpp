@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include "api/traced_function.h"
+#include "python/devices.h"
 
 namespace piragua::python {
 namespace {
@@ -49,7 +50,7 @@ nb::object run_function(TracedFunction& self, const nb::list& slots) {
   for (const nb::handle slot : slots) tensors.push_back(to_tensor(slot));
   if (self.writes_shared_memory(tensors)) return nb::none();
   nb::list outputs;
-  for (Tensor& output : self.run(tensors)) outputs.append(wrap(std::move(output)));
+  for (Tensor& output : self.run(tensors, current_device())) outputs.append(wrap(std::move(output)));
   return outputs;
 }
 

@@ -226,10 +226,10 @@ def test_the_thread_limit_holds_during_a_run_only(saved, asked, used):
         _core.set_thread_count(usual)
 
 
-def test_another_device_is_refused(saved):
+def test_an_absent_device_is_refused(saved):
     config = inference.Config(saved[1])
-    config.enable_use_gpu(100, 0)
-    with pytest.raises(ValueError, match="device 'gpu'.*'cpu' only"):
+    config.enable_use_gpu(100, 99)
+    with pytest.raises(ValueError, match="gpu:99"):
         inference.create_predictor(config)
     config.disable_gpu()
     assert inference.create_predictor(config).get_input_names() == ["x"]

@@ -14,7 +14,7 @@ def run(static_mode):
     """Runs the startup program and then the main one, and returns the fetches."""
 
     def run_once(*fetches, **feed):
-        executor = paddle.static.Executor(paddle.CPUPlace())
+        executor = paddle.static.Executor()
         executor.run(paddle.static.default_startup_program())
         return executor.run(feed=feed, fetch_list=list(fetches))
 

@@ -71,10 +71,15 @@ def test_default_dtype_reaches_tensors_and_layers():
         paddle.set_default_dtype("int32")
 
 
-def test_only_the_cpu_is_offered():
-    assert paddle.set_device("cpu") == paddle.CPUPlace() == paddle.ones([1]).place
+def test_the_cpu_is_the_default():
     assert paddle.get_device() == "cpu"
-    assert not paddle.is_compiled_with_cuda()
+    assert paddle.set_device("cpu") == paddle.CPUPlace() == paddle.ones([1]).place
+
+
+def test_a_gpu_is_offered_only_if_it_can_be_used():
+    if paddle.is_compiled_with_cuda():
+        assert paddle.set_device("gpu") == paddle.CUDAPlace(0)
+        return
     assert not paddle.base.core.is_compiled_with_cuda()
     with pytest.raises(ValueError, match="gpu"):
         paddle.set_device("gpu")

@@ -8,6 +8,7 @@ from piragua import _C_ops, _core
 from piragua._core import DataType, Tensor
 from piragua._methods.storage import DenseTensor
 from piragua.device import to_place
+from piragua.device.current import making_on
 from piragua.framework.patching import extends
 from piragua.tensor._conversion import convert
 
@@ -31,13 +32,15 @@ def _wrap(
     name: str | None = None,
     stop_gradient: bool = True,
 ) -> None:
-    to_place(place)
     value = value.tensor if isinstance(value, DenseTensor) else value
     if not isinstance(value, Tensor | np.ndarray | np.generic):
         raise ValueError(f"Tensor() takes sizes, a list, an array or a tensor, not {type(value).__name__}")
     if not isinstance(value, Tensor):
         value = _core.from_dlpack(value) if zero_copy else np.asarray(value)
-    _share_or_copy(tensor, value)
+    if place is not None and isinstance(value, Tensor):
+        value = _core.transfer(value.detach(), to_place(place)._device)
+    with making_on(place):
+        _share_or_copy(tensor, value)
     tensor.persistable, tensor.name, tensor.stop_gradient = bool(persistable), name or "", bool(stop_gradient)
 
 
@@ -48,8 +51,11 @@ class _Construction:
 
         Those two may be followed by `place`, `persistable`, `zero_copy`, `name` and `stop_gradient`.
         """
-        to_place(device)
-        if kwargs.keys() == {"data"} and not args:
+        if device is not None:
+            with making_on(device):
+                Tensor.__init__(self, *args, **kwargs)  # type: ignore[call-arg]
+            self._rebind(_core.transfer(self.detach(), to_place(device)._device))
+        elif kwargs.keys() == {"data"} and not args:
             _share_or_copy(self, convert(kwargs["data"], DataType.FLOAT32))
         elif not kwargs and (not args or isinstance(args[0], int | list | tuple)):
             _share_or_copy(self, _from_sizes_or_data(args))

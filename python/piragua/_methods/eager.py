@@ -12,6 +12,7 @@ from piragua import _core
 from piragua._core import DataType, Tensor
 from piragua._methods.printing import format_tensor
 from piragua._methods.shared import name_with_default
+from piragua.device.current import making_beside
 from piragua.framework.parameter import Parameter
 from piragua.framework.patching import extends
 from piragua.utils import unique_name
@@ -41,10 +42,10 @@ def _only_element(source: Tensor, target: str) -> Any:
     return _numbers(source).item()
 
 
-def _restore(cls: Any, array: npt.NDArray[Any], name: str, stop_gradient: bool, persistable: bool) -> Tensor:
+def _restore(cls: Any, contents: Any, name: str, stop_gradient: bool, persistable: bool) -> Tensor:
     # A subclass may have any constructor, so only that of Tensor is called.
     restored = cls.__new__(cls)
-    Tensor.__init__(restored, _core.from_numpy(array))
+    Tensor.__init__(restored, _core.copy_here(contents))
     restored.name, restored.stop_gradient, restored.persistable = name, stop_gradient, persistable
     return restored
 
@@ -129,7 +130,8 @@ class _TensorMethods:
     def __deepcopy__(self: Any, memo: dict[int, Any]) -> Tensor:
         # Optimizer state is saved under a parameter's name, so a copy needs its own.
         name = self.name + unique_name.generate("_deepcopy") if isinstance(self, Parameter) else ""
-        duplicate = memo[id(self)] = _restore(type(self), self.numpy(), name, self.stop_gradient, self.persistable)
+        with making_beside(self):
+            duplicate = memo[id(self)] = _restore(type(self), self.numpy(), name, self.stop_gradient, self.persistable)
         for attribute, value in getattr(self, "__dict__", {}).items():
             setattr(duplicate, attribute, copy.deepcopy(value, memo))
         return duplicate

@@ -5,11 +5,13 @@ from typing import Any
 
 from piragua import _core, signal, tensor
 from piragua._core import DataType, Tensor, Value
-from piragua.device import CPUPlace, CUDAPlace, Device, Place, to_place
+from piragua.device import Device, Place
+from piragua.device.current import making_beside
+from piragua.device.places import accelerator
 from piragua.framework.dtype import VarDesc, dtype_name, numpy_dtype
 from piragua.framework.patching import extends
 from piragua.tensor import indexing
-from piragua.tensor._arguments import deliver_new
+from piragua.tensor._arguments import deliver_new, moved_to, place_of_operand
 
 _DTYPES = {dtype_name(dtype): dtype for dtype in DataType}
 _SECOND_NAMES = {
@@ -56,7 +58,14 @@ def _require_bool(value: Any) -> bool:
 def _beside(operand: Any, other: Any) -> Any:
     if not isinstance(other, int | Tensor | Value):
         raise TypeError(f"a shift takes integers and tensors of them, not {type(other).__name__}")
-    return tensor.full([], other, operand.dtype) if isinstance(other, int) else other
+    return _core.beside(tensor.full([], other, operand.dtype), operand) if isinstance(other, int) else other
+
+
+def _moved_with_marks(source: Any, device: Any) -> Any:
+    moved = moved_to(source, device)
+    if moved is not source:
+        moved.stop_gradient, moved.persistable = source.stop_gradient, source.persistable
+    return moved
 
 
 def _sizes_given(loose: tuple[Any, ...], size: Any) -> Any:
@@ -105,16 +114,16 @@ class _SharedMethods:
         non_blocking: bool = False,
         copy: bool = False,
     ) -> Any:
-        """Converts to a dtype, a device, or those of another tensor. Every copy is finished on return."""
+        """Converts to a dtype, a device, or those of another tensor. Later ops see the finished copy."""
         for target in (*args, other):
             if isinstance(target, Tensor | Value):
-                dtype = target.dtype
+                dtype, device = target.dtype, target.place
             elif isinstance(target, Place) or (isinstance(target, str) and target.lower() not in _DTYPES):
                 device = target
             elif not isinstance(target, bool | None):
                 dtype = target.lower() if isinstance(target, str) else target
-        to_place(device)
-        result = self if dtype is None else self.astype(dtype)
+        result = self if device is None else moved_to(self, device)
+        result = result if dtype is None else result.astype(dtype)
         return self.clone() if copy and result is self else result
 
     def new_full(
@@ -127,8 +136,9 @@ class _SharedMethods:
         requires_grad: bool = False,
         pin_memory: bool = False,
     ) -> Any:
-        """A tensor with one value throughout, by default of this one's dtype."""
-        result = tensor.full(size, fill_value, self.dtype if dtype is None else dtype)
+        """A tensor with one value throughout, by default of this one's dtype and on its device."""
+        with making_beside(self):
+            result = tensor.full(size, fill_value, self.dtype if dtype is None else dtype)
         return deliver_new(result, None, device, requires_grad, pin_memory)
 
     def new_zeros(self: Any, *sizes: Any, size: Any = None, **options: Any) -> Any:
@@ -195,26 +205,26 @@ class _SharedMethods:
 
     @property
     def place(self: Any) -> Place:
-        return CPUPlace()
+        return place_of_operand(self)
 
     def cpu(self: Any) -> Any:
-        return self
+        return _moved_with_marks(self, "cpu")
 
     def cuda(self: Any, device_id: int | None = None, blocking: bool = True) -> Any:
-        """A copy on a GPU, which this build lacks."""
-        return self.to(CUDAPlace(device_id or 0))
+        """This tensor on a GPU or, as in Paddle, on a device of the current type."""
+        return _moved_with_marks(self, accelerator(device_id))
 
     def pin_memory(self: Any, blocking: bool = True) -> Any:
-        """A copy that a GPU can reach, which this build lacks."""
+        """This tensor in the host's memory, on a machine with a GPU."""
         return deliver_new(self, None, None, False, pin_memory=True)
 
     @property
     def device(self: Any) -> Device:
-        return Device()
+        return Device(self.place)
 
     def get_device(self: Any) -> int:
         """The device's number; -1 for the CPU."""
-        return -1
+        return -1 if self.place.is_cpu_place() else self.place.get_device_id()
 
     @property
     def is_cuda(self: Any) -> bool:

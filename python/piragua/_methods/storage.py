@@ -14,6 +14,8 @@ from piragua.device import Place, to_place
 from piragua.framework.patching import extends
 
 _DLPACK_HOST = (1, 0)
+_DLPACK_TYPES = {"cuda": 2, "opencl": 4}
+_DLPACK_OTHER = 12
 
 
 def _require_tensor(value: Any, use: str) -> Tensor:
@@ -25,7 +27,7 @@ def _require_tensor(value: Any, use: str) -> Tensor:
 def _overwrite(target: Tensor, source: Tensor) -> None:
     """Unseen by gradients. The target takes the source's shape and dtype."""
     with no_grad():
-        _C_ops.assign_out_(source, target)
+        _C_ops.assign_out_(_core.beside(source, target), target)
     if target.grad is not None and (target.grad.shape, target.grad.dtype) != (target.shape, target.dtype):
         target.grad = None
 
@@ -37,8 +39,9 @@ class DenseTensor:
         self.tensor = tensor
 
     def set(self, array: Any, place: Any = None) -> None:
-        """Stores a copy of `array`, whatever its shape and dtype."""
-        to_place(place)
+        """Stores a copy of `array`, whatever its shape and dtype. Without a place, the tensor stays where it is."""
+        if place is not None and (device := to_place(place)._device) is not self.tensor._device:
+            self.tensor._rebind(_core.transfer(self.tensor.detach(), device))
         _overwrite(self.tensor, _core.from_numpy(np.asarray(array)))
 
     def shape(self) -> list[int]:
@@ -120,13 +123,18 @@ class _StorageMethods:
         return True
 
     def __dlpack_device__(self: Any) -> tuple[int, int]:
-        return _DLPACK_HOST
+        device = self._device
+        return _DLPACK_HOST if device is None else (_DLPACK_TYPES.get(device.type, _DLPACK_OTHER), device.index)
 
     def __dlpack__(
         self: Any, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
     ) -> Any:
         if not self.stop_gradient:
             raise BufferError("a tensor that needs a gradient cannot be exported; export its detach()")
+        if self._device is not None:
+            if dl_device is None or tuple(dl_device) != _DLPACK_HOST or copy is False:
+                raise BufferError(f"the memory of {self._device.name} cannot be shared; export the tensor's cpu()")
+            return self.cpu().__dlpack__(max_version=max_version)
         if stream is not None or (dl_device is not None and dl_device[0] != _DLPACK_HOST[0]):
             raise BufferError("a tensor on the CPU is exported to the CPU only, and without a stream")
         return _core.to_dlpack(_C_ops.assign(self) if copy else self).__dlpack__(max_version=max_version)

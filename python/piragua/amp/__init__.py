@@ -36,8 +36,7 @@ get_autocast_cpu_dtype = get_autocast_gpu_dtype = get_autocast_dtype
 
 def is_float16_supported(device: Any = None) -> bool:
     """Whether `auto_cast` to float16 takes effect in eager mode."""
-    to_place(device)
-    return is_enabled_on_cpu()
+    return not to_place(device).is_cpu_place() or is_enabled_on_cpu()
 
 
 def is_bfloat16_supported(device: Any = None) -> bool:

@@ -3,7 +3,7 @@
 import functools
 from typing import NamedTuple
 
-from piragua._core import DataType, to_dtype
+from piragua._core import DataType, current_device, to_dtype
 from piragua.amp.amp_lists import black_list, ops_named, white_list
 from piragua.framework import mode
 from piragua.framework.flags import get_flags
@@ -34,7 +34,7 @@ def is_building_by_hand() -> bool:
 
 
 def takes_effect() -> bool:
-    return is_building_by_hand() or is_enabled_on_cpu()
+    return is_building_by_hand() or current_device() is not None or is_enabled_on_cpu()
 
 
 @functools.lru_cache(maxsize=64)

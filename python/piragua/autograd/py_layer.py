@@ -106,7 +106,7 @@ class _Backward:
     def __call__(self, cotangents: list[Tensor | None], histories: list[Tensor]) -> list[Tensor | None]:
         if self._context.materialize_grads:
             cotangents = [
-                _C_ops.full(result.shape, 0, result.dtype) if given is None else given
+                _core.beside(_C_ops.full(result.shape, 0, result.dtype), result) if given is None else given
                 for given, result in zip(cotangents, histories, strict=True)
             ]
         self._context._histories = histories

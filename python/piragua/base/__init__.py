@@ -5,7 +5,16 @@ from piragua._core import Value as Variable
 from piragua._missing import missing_name_hook
 from piragua.autograd.ir_backward import gradients
 from piragua.base import backward, core, data_feeder, dygraph, executor, framework, param_attr, unique_name
-from piragua.device import CPUPlace, CUDAPlace, is_compiled_with_cuda, is_compiled_with_rocm, is_compiled_with_xpu
+from piragua.device import (
+    CPUPlace,
+    CUDAPinnedPlace,
+    CUDAPlace,
+    CustomPlace,
+    XPUPlace,
+    is_compiled_with_cuda,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+)
 from piragua.framework import ParamAttr, in_dygraph_mode
 from piragua.framework.flags import get_flags, set_flags
 from piragua.framework.mode import (
@@ -15,18 +24,23 @@ from piragua.framework.mode import (
     in_pir_mode,
     program_guard,
 )
-from piragua.static import Executor, global_scope, scope_guard
+from piragua.static import Executor, cpu_places, cuda_places, global_scope, scope_guard, xpu_places
 
 __all__ = [
     "CPUPlace",
+    "CUDAPinnedPlace",
     "CUDAPlace",
+    "CustomPlace",
     "Executor",
     "ParamAttr",
     "Program",
     "Scope",
     "Variable",
+    "XPUPlace",
     "backward",
     "core",
+    "cpu_places",
+    "cuda_places",
     "data_feeder",
     "default_main_program",
     "default_startup_program",
@@ -47,5 +61,6 @@ __all__ = [
     "scope_guard",
     "set_flags",
     "unique_name",
+    "xpu_places",
 ]
 __getattr__ = missing_name_hook(__name__)

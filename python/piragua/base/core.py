@@ -11,6 +11,11 @@ from piragua.device import (
     CustomPlace,
     Place,
     XPUPlace,
+    device_count,
+    get_all_custom_device_type,
+    get_all_device_type,
+    get_available_custom_device,
+    get_available_device,
     is_compiled_with_cinn,
     is_compiled_with_cuda,
     is_compiled_with_custom_device,
@@ -34,6 +39,10 @@ __all__ = [
     "VarDesc",
     "XPUPlace",
     "eager",
+    "get_all_custom_device_type",
+    "get_all_device_type",
+    "get_available_custom_device",
+    "get_available_device",
     "is_compiled_with_cinn",
     "is_compiled_with_cuda",
     "is_compiled_with_custom_device",
@@ -42,6 +51,18 @@ __all__ = [
     "is_compiled_with_xpu",
 ]
 __getattr__ = missing_name_hook(__name__)
+
+
+def get_cuda_device_count() -> int:
+    return device_count("gpu")
+
+
+def get_xpu_device_count() -> int:
+    return device_count("xpu")
+
+
+def get_custom_device_count(device_type: str) -> int:
+    return device_count(device_type)
 
 
 def set_prim_eager_enabled(value: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from piragua import tensor
+from piragua.device.current import making_beside
 from piragua.distribution.distribution import Distribution, as_parameters, in_dtype_of, require_floats, shape_of_draws
 from piragua.framework.dtype import dtype_name
 from piragua.framework.limits import finfo
@@ -29,7 +30,8 @@ class Bernoulli(Distribution):
         super().__init__(given.shape)
 
     def _uniform(self, shape: Iterable[Any]) -> Any:
-        return tensor.uniform(shape_of_draws(shape, self.probs), self.probs.dtype, 0.0, 1.0)
+        with making_beside(self.probs):
+            return tensor.uniform(shape_of_draws(shape, self.probs), self.probs.dtype, 0.0, 1.0)
 
     @property
     def mean(self) -> Any:

@@ -8,9 +8,11 @@ import numpy as np
 
 from piragua import tensor
 from piragua._core import Tensor, Value
+from piragua.device.current import follows_operands
 from piragua.framework.dtype import FLOAT_TYPES
 
 
+@follows_operands
 def as_parameters(*given: Any) -> list[Any]:
     """Tensors as they are. Numbers, lists and arrays take a tensor's dtype, or are broadcast together."""
     for each in given:
@@ -26,6 +28,7 @@ def as_parameters(*given: Any) -> list[Any]:
     return [tensor.to_tensor(each.astype(wanted)) for each, wanted in zip(arrays, dtypes, strict=True)]
 
 
+@follows_operands
 def in_dtype_of(parameter: Any, value: Any) -> Any:
     if not isinstance(value, Tensor | Value):
         return tensor.to_tensor(value, parameter.dtype)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from piragua import tensor
+from piragua import _core, tensor
 from piragua.distribution.distribution import Distribution, as_parameters, in_dtype_of, require_floats, shape_of_draws
 from piragua.framework.dtype import dtype_name
 from piragua.tensor.random import gaussian
@@ -44,7 +44,7 @@ class Normal(Distribution):
         """As in Paddle, gradients pass through these draws too. A `seed` other than 0 always gives the same ones."""
         mean = 0j if self.loc.is_complex() else 0.0
         noise = gaussian(shape_of_draws(shape, self._full_scale()), mean, 1.0, seed, self.loc.dtype)
-        return self.loc + noise * self.scale
+        return self.loc + _core.beside(noise, self.loc) * self.scale
 
     def rsample(self, shape: Iterable[Any] = ()) -> Any:
         return self.sample(shape)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from piragua import tensor
+from piragua.device.current import making_beside
 from piragua.distribution.distribution import Distribution, as_parameters, in_dtype_of, require_floats, shape_of_draws
 from piragua.framework.dtype import dtype_name
 
@@ -33,7 +34,8 @@ class Uniform(Distribution):
     def sample(self, shape: Iterable[Any] = (), seed: int = 0) -> Any:
         """As in Paddle, gradients pass through these draws too. A `seed` other than 0 always gives the same ones."""
         width = self.high - self.low
-        return self.low + tensor.uniform(shape_of_draws(shape, width), width.dtype, 0.0, 1.0, seed) * width
+        with making_beside(width):
+            return self.low + tensor.uniform(shape_of_draws(shape, width), width.dtype, 0.0, 1.0, seed) * width
 
     def rsample(self, shape: Iterable[Any] = ()) -> Any:
         return self.sample(shape)

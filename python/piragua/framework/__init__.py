@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from piragua._missing import missing_name_hook
-from piragua.device import CPUPlace, CUDAPlace
+from piragua.device import CPUPlace, CUDAPinnedPlace, CUDAPlace, CustomPlace, XPUPlace
 from piragua.framework.dtype import get_default_dtype, set_default_dtype
 from piragua.framework.mode import in_dynamic_mode, in_dynamic_or_pir_mode, in_pir_mode, use_pir_api
 from piragua.framework.param_attr import ParamAttr
@@ -15,9 +15,12 @@ in_dygraph_mode = in_dynamic_mode
 
 __all__ = [
     "CPUPlace",
+    "CUDAPinnedPlace",
     "CUDAPlace",
+    "CustomPlace",
     "ParamAttr",
     "Parameter",
+    "XPUPlace",
     "get_default_dtype",
     "in_dygraph_mode",
     "in_dynamic_mode",

@@ -7,7 +7,7 @@ from typing import Any
 
 from piragua import _core
 from piragua._core import Program
-from piragua.device import to_place
+from piragua.device import set_device
 from piragua.framework.tracing import current_trace, refuse_in_trace
 
 _main = Program()
@@ -41,8 +41,9 @@ def enable_static() -> None:
 
 
 def disable_static(place: Any = None) -> None:
-    """From now on ops run at once."""
-    to_place(place)
+    """From now on ops run at once. A place becomes the current device."""
+    if place is not None:
+        set_device(place)
     _core.set_building(None)
 
 

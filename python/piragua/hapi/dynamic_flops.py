@@ -7,6 +7,7 @@ from typing import Any
 
 from piragua import nn, tensor
 from piragua._core import Program
+from piragua.device.current import making_beside
 from piragua.framework.mode import require_dynamic_mode
 from piragua.hapi.observing import observing
 from piragua.hapi.static_flops import program_flops
@@ -90,7 +91,7 @@ def flops(
         counts[id(layer)] = counts.get(id(layer), 0) + operations
         shapes[id(layer)] = [_first_shape(inputs), _first_shape(outputs)]
 
-    with observing(net, leaves, count):
+    with observing(net, leaves, count), making_beside(net.parameters()):
         net(tensor.randn(list(input_size)))
     ran = [layer for layer in leaves if id(layer) in counts]
     if uncounted := {type(layer).__name__ for layer in ran if type(layer) not in {**_RULE_OF, **custom}}:

@@ -3,17 +3,19 @@
 import copy
 import operator
 import os
+import warnings
 from types import SimpleNamespace
 from typing import Any
 
 from piragua._core import SavedModel
+from piragua.device import CPUPlace, CustomPlace, IPUPlace, Place
 from piragua.inference.kinds import PrecisionType
 from piragua.inference.switches import DEFAULTS, PassBuilder, add_switches
 from piragua.static.inference_models import find_files, read_files
 
 
 class XpuConfig(SimpleNamespace):
-    """Takes any setting. None has an effect, since no model runs on an XPU."""
+    """Takes any setting. Only `device_id` has an effect."""
 
 
 def _buffer(contents: str | bytes, size: int) -> bytes:
@@ -22,6 +24,13 @@ def _buffer(contents: str | bytes, size: int) -> bytes:
     if size not in (len(contents), len(whole)) and not 0 <= size < len(whole):
         raise ValueError(f"set_model_buffer: a size of {size} was given for {len(whole)} bytes")
     return whole if size == len(contents) else whole[:size]
+
+
+def _warn_of(precision: PrecisionType) -> None:
+    if precision != PrecisionType.Float32:
+        warnings.warn(
+            f"a model runs in the dtypes that it was saved in, not as {PrecisionType(precision).name}", stacklevel=3
+        )
 
 
 class Config:
@@ -36,7 +45,7 @@ class Config:
     def __init__(self, model: Any = None, parameters: Any = None, /) -> None:
         self._folder = self._program_file = self._parameters_file = ""
         self._buffers: tuple[bytes, bytes] | None = None
-        self._device = "cpu"
+        self._device, self._custom_index = "cpu", 0
         self._threads: int | None = None
         self._settings = dict(DEFAULTS)
         self._passes, self._xpu = PassBuilder(), XpuConfig()
@@ -89,7 +98,8 @@ class Config:
     def enable_use_gpu(
         self, memory_pool_init_size_mb: int, device_id: int = 0, precision_mode: PrecisionType = PrecisionType.Float32
     ) -> None:
-        """Making a predictor for any device but the CPU is an error."""
+        """If the GPU is absent, making a predictor is an error. The pool grows as it is needed."""
+        _warn_of(precision_mode)
         self._device = "gpu"
         self._settings.update(memory_pool_init_size_mb=memory_pool_init_size_mb, gpu_device_id=device_id)
 
@@ -106,7 +116,8 @@ class Config:
     def enable_custom_device(
         self, device_type: str, device_id: int = 0, precision: PrecisionType = PrecisionType.Float32
     ) -> None:
-        self._device = device_type
+        _warn_of(precision)
+        self._device, self._custom_index = device_type, device_id
 
     def use_gpu(self) -> bool:
         return self._device == "gpu"
@@ -116,6 +127,7 @@ class Config:
 
     def set_xpu_config(self, config: XpuConfig, /) -> None:
         self._xpu = config
+        self._settings["xpu_device_id"] = getattr(config, "device_id", self._settings["xpu_device_id"])
 
     def xpu_config(self) -> XpuConfig:
         return self._xpu
@@ -133,11 +145,12 @@ class Config:
         }
         return "".join(f"{name:<16} {value}\n" for name, value in rows.items() if value)
 
+    def _place(self) -> Place:
+        if self._device in ("cpu", "ipu"):
+            return CPUPlace() if self._device == "cpu" else IPUPlace()
+        return CustomPlace(self._device, self._settings.get(f"{self._device}_device_id", self._custom_index))
+
     def _read_model(self) -> SavedModel:
-        if self._device != "cpu":
-            raise ValueError(
-                f"the Config asks for device {self._device!r}, but this build of Piragua runs on 'cpu' only"
-            )
         if self._buffers is not None:
             return SavedModel.parse(*self._buffers)
         if not self._program_file and not self._folder:

@@ -51,7 +51,8 @@ class Predictor:
         if not isinstance(config, Config):
             raise TypeError(f"a predictor is made from a Config, not from {type(config).__name__}")
         self._threads = config._threads
-        self._attach(_core.Predictor(config._read_model()))
+        device = config._place()._device
+        self._attach(_core.Predictor(config._read_model(), device))
 
     def _attach(self, engine: _core.Predictor) -> None:
         self._engine = engine

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from piragua import _core
 from piragua._typing import Tensor
 from piragua.device import to_place
 from piragua.framework.mode import in_dynamic_mode, mode_guard
@@ -43,6 +44,11 @@ class _Pass:
     def __next__(self) -> Any:
         with RecordEvent("DataLoader", TracerEventType.Dataloader), _eager_mode():
             batch = next(self._batches)
+        device = _core.current_device() if self._loader._follows_current_device else self._loader.places[0]._device
+        if device is not None or _core.Device.opened():
+            batch = map_fields(
+                lambda field: _core.transfer(field, device) if isinstance(field, _core.Tensor) else field, batch
+            )
         return batch if self._loader.return_list or in_dynamic_mode() else [self._as_feed(batch)]
 
     def _as_feed(self, batch: Any) -> dict[str, Tensor]:
@@ -63,7 +69,8 @@ class DataLoader:
     """Iterates over a dataset in batches, whose arrays become tensors.
 
     With `num_workers`, forked processes prepare `prefetch_factor` batches ahead each, and the order is kept. Without,
-    a batch is read when it is asked for. `use_buffer_reader` and `reader_buffer_size` concern copies to a GPU.
+    a batch is read when it is asked for. Batches are put at `places`, by default the current device, when they are
+    asked for, so `use_buffer_reader` and `reader_buffer_size` have no buffer to set.
     """
 
     def __init__(
@@ -93,6 +100,7 @@ class DataLoader:
         if not (return_list or in_dynamic_mode()) and feed_list is None:
             raise AssertionError("in static mode, return_list=False needs a feed_list to name the fields")
         self.places = [to_place(place) for place in (places if isinstance(places, list | tuple) else [places])]
+        self._follows_current_device = places is None
         if len(self.places) > 1 and not in_dynamic_mode():
             raise NotImplementedError(f"a DataLoader feeds one place, not {len(self.places)}")
 

@@ -125,6 +125,7 @@ class Capture:
                 slot.stop_gradient,
                 slot.is_plain_leaf,
                 slot.gradient_states,
+                slot.tensor._device,
             )
             for slot in trace.slots
         ]

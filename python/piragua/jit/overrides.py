@@ -96,7 +96,7 @@ def _overwrite(trace: Trace, _: Any, self: Any, value: Any, blocking: bool = Tru
     if list(value.shape) != list(self.shape):
         refuse("a tensor is overwritten with one of another shape")
     with no_grad():
-        return _C_ops.assign_out_(value if isinstance(value, _BOTH) else _core.from_numpy(value), self)
+        return _C_ops.assign_out_(value if isinstance(value, _BOTH) else _core.copy_here(value), self)
 
 
 @_method(_BOTH, "detach")
@@ -177,7 +177,7 @@ def _replace_rate(trace: Trace, usual: Any, self: Any, source: Any) -> None:
     trace.has_changed_rate = True
 
 
-@_method([StateKeeper], "_state_of", "_add_accumulator", "_create_master_weight")
+@_method([StateKeeper], "_state_of", "_add_accumulator", "_create_master_weight", "_follow")
 def _keep_state(trace: Trace, usual: Any, self: Any, *arguments: Any, **keywords: Any) -> Any:
     """An optimizer's state outlives the trace, so it is made at once."""
     if not trace.watcher.is_outside(self) or any(isinstance(each, Value) for each in arguments):

@@ -51,7 +51,7 @@ def _remade(model: Any, parts: dict[Any, Any]) -> Any:
 def key_of(item: Any, tensors: list[Tensor]) -> Any:
     """All that a trace may depend on but the tensors, which are appended. Other objects count by their identity."""
     if _is_operand(item):
-        tensors.append(item if isinstance(item, Tensor) else _core.from_numpy(item))
+        tensors.append(item if isinstance(item, Tensor) else _core.copy_here(item))
         return Tensor
     if isinstance(item, ATOMS):
         # 0.0 equals -0.0, and NaN does not equal itself.
@@ -64,7 +64,7 @@ def key_of(item: Any, tensors: list[Tensor]) -> Any:
 def with_tensors(item: Any) -> Any:
     """The arguments as an eager call gets them: a trace has tensors in place of NumPy arrays too."""
     if isinstance(item, np.ndarray) and _is_operand(item):
-        return _core.from_numpy(item)
+        return _core.copy_here(item)
     parts = _parts(item) or {}
     made = {key: with_tensors(part) for key, part in parts.items()}
     return item if all(made[key] is parts[key] for key in parts) else _remade(item, made)

@@ -89,7 +89,7 @@ class _SavedFunction:
     def checked(self, given: tuple[Any, ...]) -> list[Any]:
         if len(given) != len(self.inputs):
             raise ValueError(f"the model takes {[name for name, _ in self.inputs]}, but got {len(given)} inputs")
-        tensors = [_core.from_numpy(each) if isinstance(each, np.ndarray) else each for each in given]
+        tensors = [_core.copy_here(each) if isinstance(each, np.ndarray) else each for each in given]
         for (name, declared), tensor in zip(self.inputs, tensors, strict=True):
             if not isinstance(tensor, Tensor | Value):
                 raise TypeError(f"the model's input {name!r} must be a tensor or an array, not {type(tensor).__name__}")
@@ -129,7 +129,10 @@ class TranslatedLayer(Layer):
                 # Files that were saved at different times have other weights under the same names.
                 if key is None or not _are_identical(getattr(self, key), contents):
                     key, name = f"param_{len(self._parameters)}", unique_name.generate(value.name)
-                    self.add_parameter(key, Parameter(contents, not value.stop_gradient, name=name))
+                    self.add_parameter(
+                        key,
+                        Parameter(_core.transfer(contents, _core.current_device()), not value.stop_gradient, name=name),
+                    )
                 first_keys.setdefault(value.name, key)
                 self._parameter_keys[method, value.name] = key
             if method != "forward":

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from piragua import _core, tensor
 from piragua._core import DataType
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.nn import functional as F
 from piragua.tensor._arguments import size_of
 from piragua.utils.nest import flatten, map_structure, pack_sequence_as
@@ -92,6 +93,7 @@ class BeamSearchDecoder(Decoder):
     def _embedded(self, ids: Tensor) -> Any:
         return ids if self.embedding_fn is None else self.embedding_fn(ids)
 
+    @follows_operands
     def initialize(self, initial_cell_states: Any) -> tuple[Any, Any, Tensor]:
         """All beams start alike, so only the first counts at the first step."""
         state = flatten(initial_cell_states)[0]
@@ -117,6 +119,7 @@ class BeamSearchDecoder(Decoder):
         scores, places = tensor.topk(tensor.flatten(tensor.unsqueeze(states.log_probs, 2) + costs, 1), self.beam_size)
         return self.OutputWrapper(scores, places % words, places // words)
 
+    @follows_operands
     def step(self, time: Tensor, inputs: Any, states: Any, **kwargs: Any) -> tuple[Any, Any, Any, Tensor]:
         """Runs the cell on every beam, and keeps the best of all their continuations."""
         beams = _sizes(states.finished)
@@ -214,6 +217,7 @@ def _build_steps(
     return pack_sequence_as(traced[-1], [tensor.tensor_array_to_tensor(array, 0, True)[0] for array in arrays]), last
 
 
+@follows_operands
 def dynamic_decode(
     decoder: Decoder,
     inits: Any = None,

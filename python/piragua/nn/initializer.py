@@ -11,6 +11,7 @@ from piragua import _C_ops, tensor
 from piragua._core import DataType, Tensor, Value
 from piragua._missing import missing_name_hook
 from piragua.autograd.grad_mode import no_grad
+from piragua.device.current import making_beside
 from piragua.framework.mode import in_dynamic_mode, in_startup_program, mode_guard
 from piragua.tensor import linalg
 from piragua.tensor.random import gaussian
@@ -78,7 +79,7 @@ class Initializer:
             with in_startup_program(None if block is None else block.program):
                 _C_ops.set_parameter(self.sample(param.shape, param.dtype).astype(param.dtype), param.name)
         elif isinstance(param, Tensor):
-            with mode_guard(static=False), no_grad():
+            with mode_guard(static=False), no_grad(), making_beside(param):
                 param._rebind(self.sample(param.shape, param.dtype).astype(param.dtype))
         else:
             raise TypeError(f"an initializer fills a Tensor or a Value, not {type(param).__name__}")

@@ -221,6 +221,8 @@ class Optimizer(StateKeeper):
         with no_grad():
             # Whatever can be refused is refused before the first parameter changes.
             groups = self._prepared_groups(pairs)
+            if pairs and isinstance(pairs[0][0], Tensor):
+                self._follow(pairs[0][0])
             self._step_rate = rate
             try:
                 for settings, members in groups:

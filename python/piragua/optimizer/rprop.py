@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from piragua import _C_ops, tensor
+from piragua import _C_ops, _core, tensor
 from piragua.framework.mode import in_pir_mode
 from piragua.optimizer.optimizer import Optimizer
 from piragua.optimizer.state import Accumulator, State
@@ -50,4 +50,6 @@ class Rprop(Optimizer):
     def _update(self, state: State, gradient: Any, rate: Any, settings: Mapping[str, Any]) -> None:
         kept = state.accumulators["prevs"], state.accumulators["learning_rates"]
         limits = self._eager_limits if self._eager_limits and not in_pir_mode() else self._limits_as_tensors()
-        _C_ops.rprop_(state.parameter, gradient, *kept, state.master, *limits)
+        _C_ops.rprop_(
+            state.parameter, gradient, *kept, state.master, *(_core.beside(pair, gradient) for pair in limits)
+        )

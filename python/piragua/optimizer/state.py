@@ -13,6 +13,7 @@ from piragua import _C_ops, _core, tensor
 from piragua._core import DataType, Tensor, Value
 from piragua._methods.eager import as_stored_tensor
 from piragua.autograd.grad_mode import no_grad
+from piragua.device.current import follows_operands
 from piragua.framework import mode
 from piragua.framework.dtype import HALF_TYPES
 from piragua.static.inputs import create_state
@@ -32,6 +33,10 @@ class State:
     # A float32 copy of a half-precision parameter, which takes the updates.
     master: Any = None
     accumulators: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def tensors(self) -> list[Any]:
+        return [kept for kept in (self.master, *self.accumulators.values()) if kept is not None]
 
     @property
     def owner(self) -> str:
@@ -119,6 +124,7 @@ class StateKeeper:
         with no_grad():
             return keep(f"{parameter.name}_fp32_master", parameter.shape, DataType.FLOAT32, widened)
 
+    @follows_operands
     def _new_state(self, parameter: Any) -> State:
         is_half = parameter.dtype in HALF_TYPES
         state = State(parameter, self._new_master(parameter) if is_half and self._multi_precision else None)
@@ -139,12 +145,26 @@ class StateKeeper:
         """Made at its first use."""
         return self._states.get(id(parameter)) or self._file(self._new_state(parameter))
 
+    def _follow(self, parameter: Tensor) -> None:
+        """If this parameter has left its state on another device, takes each state to where its parameter is."""
+        state = self._states.get(id(parameter))
+        if (
+            state is None
+            or next(iter(state.accumulators.values()), parameter if state.master is None else state.master)._device
+            is parameter._device
+        ):
+            return
+        for state in self._states.values():
+            for kept in state.tensors:
+                kept._rebind(_core.beside(kept, state.parameter))
+
     def _create_master_weight(self, param: Any) -> Any:
         state = self._state_of(param)
         if state.master is None:
             state.master = self._new_master(param)
         return self._file(state).master
 
+    @follows_operands
     def _add_accumulator(
         self,
         name: str,
@@ -155,7 +175,7 @@ class StateKeeper:
         type: Any = None,
         device: Any = None,
     ) -> Any:
-        """The accumulator `name` of a parameter or master weight. It is dense and on the CPU, whatever is asked."""
+        """The accumulator `name` of a parameter or master weight. It is dense and beside it, whatever is asked."""
         if (existing := self._accumulators[self._titled(name)].get(param.name)) is not None:
             return existing
         accumulator = Accumulator(list(param.shape if shape is None else shape), fill_value)

@@ -15,7 +15,7 @@ from piragua.static.inputs import create_global_var, data
 from piragua.static.io import load, load_program_state, save, set_program_state
 from piragua.static.moving_average import ExponentialMovingAverage
 from piragua.static.parameters import create_parameter
-from piragua.static.places import cpu_places
+from piragua.static.places import cpu_places, cuda_places, xpu_places
 from piragua.static.scope import global_scope, scope_guard
 from piragua.static.serializing import (
     deserialize_persistables,
@@ -39,6 +39,7 @@ __all__ = [
     "cpu_places",
     "create_global_var",
     "create_parameter",
+    "cuda_places",
     "data",
     "default_main_program",
     "default_startup_program",
@@ -63,5 +64,6 @@ __all__ = [
     "serialize_program",
     "set_program_state",
     "setitem",
+    "xpu_places",
 ]
 __getattr__ = missing_name_hook(__name__)

@@ -53,11 +53,14 @@ def _all_accepted(feed: Any, accepted: dict[str, tuple[Any, Any]]) -> bool:
 
 
 class Executor:
-    """Compiles a program at its first run, and reuses the result. Threads may share one."""
+    """Compiles a program at its first run, and reuses the result. Threads may share one.
+
+    Programs run wholly at `place`, by default the current device.
+    """
 
     def __init__(self, place: Any = None) -> None:
         self.place = to_place(place)
-        self._engine = _core.Executor()
+        self._engine = _core.Executor(device=self.place._device)
 
     def run(
         self,

@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from piragua import _core
 from piragua._core import Scope
-from piragua.device import to_place
+from piragua.device.current import making_on
 from piragua.framework.patching import extends
 
 _current = Scope()
@@ -53,8 +53,8 @@ class ScopeEntry:
 
     def set(self, array: Any, place: Any = None) -> None:
         """Stores a copy of `array`."""
-        to_place(place)
-        self._scope.set(self._name, _core.from_numpy(np.asarray(array)))
+        with making_on(place):
+            self._scope.set(self._name, _core.copy_here(np.asarray(array)))
 
     def shape(self) -> list[int]:
         return read_scope(self._name, self._scope).shape

@@ -4,7 +4,9 @@ from typing import Any
 
 from piragua import _C_ops, _core
 from piragua._typing import DTypeLike, Tensor
-from piragua.device import to_place
+from piragua.device import Place, is_compiled_with_cuda, is_compiled_with_xpu, to_place
+from piragua.device.places import place_of
+from piragua.framework.tracing import current_trace, refuse_in_trace
 
 
 def dtype_or_default(dtype: DTypeLike | None) -> DTypeLike:
@@ -32,19 +34,36 @@ def become(x: Tensor, view: Tensor) -> Tensor:
     return x
 
 
+def place_of_operand(x: Tensor) -> Place:
+    """A Value is where the tensors of its trace are, or else on the current device."""
+    if isinstance(x, _core.Tensor):
+        return place_of(x._device)
+    places = [place_of(slot.tensor._device) for slot in current_trace().slots] if current_trace() else []
+    return next((place for place in places if not place.is_cpu_place()), places[0] if places else to_place(None))
+
+
+def moved_to(x: Tensor, device: Any) -> Tensor:
+    """`x` itself if it is there, or else a copy that gradients flow through. A Value stays as it is."""
+    target = to_place(device)._device
+    if place_of_operand(x)._device is target:
+        return x
+    refuse_in_trace("it moves a tensor to another device")
+    return _core.transfer(x, target) if isinstance(x, _core.Tensor) else x
+
+
 def deliver(result: Tensor, out: Tensor | None) -> Tensor:
     """The result itself, or `out` after the result is written into it."""
-    return result if out is None else _C_ops.assign_out_(result, out)
+    return result if out is None else _C_ops.assign_out_(_core.beside(result, out), out)
 
 
 def deliver_new(
     result: Tensor, out: Tensor | None, device: Any, requires_grad: bool, pin_memory: bool = False
 ) -> Tensor:
     """`deliver` for the functions that create tensors."""
-    if device is not None:
-        to_place(device)
-    if pin_memory:
-        raise RuntimeError("pin_memory needs a GPU, and this build of Piragua runs on the CPU only")
+    if pin_memory and not (is_compiled_with_cuda() or is_compiled_with_xpu()):
+        raise RuntimeError("pin_memory needs a GPU or an XPU, and this machine has none that can be used")
+    if pin_memory or device is not None:
+        result = moved_to(result, "cpu" if pin_memory else device)
     result = deliver(result, out)
     if requires_grad:
         result.stop_gradient = False

@@ -15,7 +15,7 @@ _NARROWEST_FIRST = list(DataType)
 
 def _from_array(array: npt.NDArray[Any]) -> Tensor:
     if _core.building() is None:
-        return _core.from_numpy(array)
+        return _core.copy_here(array)
     native = array.astype(array.dtype.newbyteorder("="), copy=False)
     return _C_ops.assign_value(native.tobytes(), native.shape, native.dtype)
 
@@ -58,7 +58,10 @@ def _convert_numbers(data: Any, dtype: DataType | None) -> Tensor:
 def convert(data: Any, dtype: DataType | None) -> Tensor:
     """A new tensor with the contents of `data`, which in eager mode has no history."""
     if isinstance(data, Tensor):
-        copy = _from_array(data.numpy()) if isinstance(data, _core.Tensor) else _C_ops.assign(data)
+        if not isinstance(data, _core.Tensor):
+            copy = _C_ops.assign(data)
+        else:
+            copy = _core.copy_here(data) if _core.building() is None else _from_array(data.numpy())
         return copy if dtype in (None, copy.dtype) else _C_ops.cast(copy, dtype)
     if not _holds_tensors(data):
         return _convert_numbers(data, dtype)

@@ -136,6 +136,8 @@ class _Index:
 
     def look_up(self, sliced: Tensor) -> tuple[list[Tensor], list[int]]:
         """The index tensors and their axes. An op learns a mask's count too late to broadcast a count of 1."""
+        for position, item in enumerate(self.tensors):
+            self.tensors[position] = _core.beside(item, sliced)
         if len(self.tensors) == 1 or not isinstance(sliced, _core.Tensor):
             return self.tensors, self.tensor_axes
         tensors: list[Tensor] = []

@@ -8,6 +8,7 @@ from piragua import _C_ops
 from piragua._core import DataType
 from piragua._keywords import aliases
 from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
+from piragua.device.current import follows_operands
 from piragua.framework.dtype import numpy_dtype
 from piragua.framework.random import Generator
 from piragua.tensor._arguments import deliver, deliver_new, dtype_or_default
@@ -60,6 +61,7 @@ def uniform(
 
 
 @aliases(**{"from": "min", "to": "max"})
+@follows_operands
 def uniform_(x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None) -> Tensor:
     """Fills `x` uniformly from [min, max)."""
     return deliver(_C_ops.uniform(_C_ops.shape64(x), x.dtype, min, max, seed or None), x)
@@ -128,6 +130,7 @@ def randn(
 
 
 @aliases(size="shape")
+@follows_operands
 def normal(
     mean: Number | Tensor = 0.0,
     std: float | Tensor = 1.0,
@@ -148,6 +151,7 @@ def normal(
     return gaussian(shape, mean, std, dtype=dtype, out=out)
 
 
+@follows_operands
 def gaussian_(x: Tensor, mean: Number = 0.0, std: float = 1.0, seed: int = 0, name: str | None = None) -> Tensor:
     """Fills `x` from a normal distribution."""
     return deliver(_C_ops.gaussian(_C_ops.shape64(x), mean, std, x.dtype, seed or None), x)
@@ -178,12 +182,14 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
     return _C_ops.bernoulli(x if p is None else _C_ops.full_like(x, p))
 
 
+@follows_operands
 def bernoulli_(x: Tensor, p: float | Tensor = 0.5, name: str | None = None) -> Tensor:
     """Fills `x` with ones, each with the probability `p`, and zeros. Beyond [0, 1], `p` acts as the nearer end."""
     levels = uniform(_C_ops.shape64(x), DataType.FLOAT64 if x.dtype == DataType.FLOAT64 else DataType.FLOAT32)
     return overwrite(x, _C_ops.cast(_C_ops.less_than(levels, p), x.dtype))
 
 
+@follows_operands
 def rand_like(
     input: Tensor,
     name: str | None = None,
@@ -198,6 +204,7 @@ def rand_like(
 
 
 @takes_input
+@follows_operands
 def randn_like(
     x: Tensor,
     dtype: DTypeLike | None = None,
@@ -211,6 +218,7 @@ def randn_like(
     return standard_normal(_C_ops.shape64(x), dtype, device=device, requires_grad=requires_grad)
 
 
+@follows_operands
 def randint_like(
     x: Tensor, low: int = 0, high: int | None = None, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
@@ -271,6 +279,7 @@ def log_normal(
     return _C_ops.exp(normal(mean, std, shape))
 
 
+@follows_operands
 def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
     """Fills `x` with the exponentials of normal numbers."""
     return deliver(_C_ops.exp(gaussian(_C_ops.shape64(x), mean, std, dtype=x.dtype)), x)

@@ -7,6 +7,7 @@ from typing import Any
 from piragua import _C_ops
 from piragua._core import DataType
 from piragua._typing import DTypeLike, Tensor
+from piragua.device.current import follows_operands
 from piragua.framework.dtype import COMPLEX_TYPES
 from piragua.tensor._arguments import deliver
 from piragua.tensor._axes import AxesLike, axes_of, takes_input_and_dim
@@ -122,6 +123,7 @@ def _levels(q: float | Sequence[float] | Tensor) -> Tensor:
 
 
 @takes_input_and_dim
+@follows_operands
 def quantile(
     x: Tensor,
     q: float | Sequence[float] | Tensor,
@@ -139,6 +141,7 @@ def quantile(
     return deliver(_C_ops.quantile(x, _levels(q), axes_of(axis), keepdim, interpolation), out)
 
 
+@follows_operands
 def nanquantile(
     x: Tensor,
     q: float | Sequence[float] | Tensor,

@@ -5,7 +5,7 @@ For example: `check_op(OpCase("log", paddle.log, np.log, [Input((3, 67), domain=
 
 from piragua.testing.case import Input, OpCase, fixed
 from piragua.testing.check import check_op, ops_reached
-from piragua.testing.trials import Trial, all_trials, default_trials, is_full_run
+from piragua.testing.trials import Trial, all_trials, default_trials, device_trials, is_full_run
 
 __all__ = [
     "Input",
@@ -14,6 +14,7 @@ __all__ = [
     "all_trials",
     "check_op",
     "default_trials",
+    "device_trials",
     "fixed",
     "is_full_run",
     "ops_reached",

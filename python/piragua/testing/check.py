@@ -6,15 +6,21 @@ from collections.abc import Iterable
 from typing import Any
 
 from piragua import _core
+from piragua.device.current import making_on
 from piragua.framework.dtype import dtype_name
 from piragua.testing import modes
 from piragua.testing.case import OpCase
 from piragua.testing.compare import expect_result, expect_type
-from piragua.testing.dtypes import encode
-from piragua.testing.gradients import check_first_gradients, check_second_gradients, differentiate
+from piragua.testing.dtypes import decode, encode
+from piragua.testing.gradients import (
+    check_first_gradients,
+    check_second_gradients,
+    differentiate,
+    expect_same_gradients,
+)
 from piragua.testing.modes import Operand
 from piragua.testing.samples import Sample
-from piragua.testing.trials import Trial, all_trials, default_trials, highest_order, is_full_run
+from piragua.testing.trials import Trial, all_trials, default_trials, device_trials, highest_order, is_full_run
 
 _MOST_FAILURES_SHOWN = 12
 _OP_IN_TEXT = re.compile(r"^\s*(?:%[^=\n]* = )?([\w.]+)\(", re.MULTILINE)
@@ -55,10 +61,25 @@ def _compute(sample: Sample, order: int, operands: list[Any]) -> list[Any]:
     return results + first + second
 
 
+def _compare_with_cpu(sample: Sample, order: int, arrays: list[Any]) -> None:
+    """The CPU's interpreter compiles nothing. Each side may be as far from the reference as the row allows."""
+    with making_on("cpu"):
+        theirs: list[Any] = modes.run(
+            functools.partial(_compute, sample, order), _operands(sample, order), "interpreted"
+        )
+    for i, dtype in enumerate(sample.result_dtypes):
+        what, ulps = f"beside the CPU's, result {i}", 2 * sample.case.ulps
+        expect_result(what, arrays[i], decode(theirs[i]), dtype, ulps, sample.magnitudes[i])
+    if order > 0:
+        gradients = slice(len(sample.results), len(sample.results) + len(sample.sources))
+        expect_same_gradients(sample, arrays[gradients], theirs[gradients])
+
+
 def _run_trial(case: OpCase, trial: Trial) -> None:
     sample = Sample(case, trial.dtype, trial.variant)
     computation = functools.partial(_compute, sample, trial.order)
     arrays = modes.run(computation, _operands(sample, trial.order), trial.mode, trial.variant)
+    everything = list(arrays)
     for i, expected in enumerate(sample.results):
         array = arrays.pop(0)
         assert array is not None
@@ -67,6 +88,8 @@ def _run_trial(case: OpCase, trial: Trial) -> None:
         check_first_gradients(sample, arrays[: len(sample.sources)])
     if trial.order > 1:
         check_second_gradients(sample, arrays[len(sample.sources) :])
+    if _core.current_device() is not None:
+        _compare_with_cpu(sample, min(trial.order, 1), everything)
 
 
 def check_op(case: OpCase, trials: Iterable[Trial] | None = None) -> None:
@@ -74,7 +97,12 @@ def check_op(case: OpCase, trials: Iterable[Trial] | None = None) -> None:
 
     Values, dtypes and shapes are compared, for results and gradients alike. Without `trials` it runs
     `default_trials(case)`, or `all_trials(case)` if PIRAGUA_TEST_FULL=1 is in the environment.
+
+    It runs on the current device. Unless that is the CPU, the trials are `device_trials(case)` by default, and results
+    and first gradients are compared with the CPU's too.
     """
+    if trials is None and _core.current_device() is not None:
+        trials = device_trials(case)
     if trials is None:
         trials = all_trials(case) if is_full_run() else default_trials(case)
     chosen = list(trials)

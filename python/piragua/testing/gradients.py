@@ -14,7 +14,7 @@ import numpy as np
 
 from piragua import _core
 from piragua.testing.compare import expect_within, read_result, relative_error
-from piragua.testing.dtypes import HALVES, Array, epsilon
+from piragua.testing.dtypes import HALVES, Array, decode, epsilon
 from piragua.testing.samples import Sample, run_reference
 
 _STEP = 2.0**-10
@@ -93,6 +93,16 @@ def _check_gradient(what: str, sample: Sample, source: int, array: Array | None,
             raise AssertionError(
                 f"{what} is wrong: along a random direction it gives {actual}, not {expected} within {allowed:.3g}"
             )
+
+
+def expect_same_gradients(sample: Sample, arrays: Sequence[Array | None], others: Sequence[Array | None]) -> None:
+    """Two sets of first gradients agree element by element, within the errors that each may have."""
+    for source, array, other in zip(sample.sources, arrays, others, strict=True):
+        assert array is not None and other is not None
+        expected = decode(other)
+        typical = np.linalg.norm(expected) / math.sqrt(max(expected.size, 1))
+        allowed = 2 * _relative_error(sample, 1) * (np.abs(expected) + typical)
+        expect_within(f"beside the CPU's, the first gradient of input {source}", decode(array), expected, allowed)
 
 
 def check_first_gradients(sample: Sample, arrays: Sequence[Array | None]) -> None:

@@ -29,20 +29,26 @@ def to_tensor(array: Array, variant: str = "ordinary") -> Tensor:
     """A leaf with these elements; in the strided variants it is a view of storage that is laid out otherwise."""
     with mode_guard(static=False):
         if variant == "transposed" and array.ndim > 1:
-            return Tensor(_C_ops.transpose(_core.from_numpy(array.T), list(range(array.ndim))[::-1]))
+            return Tensor(_C_ops.transpose(_core.copy_here(array.T), list(range(array.ndim))[::-1]))
         if variant in ("transposed", "stepped") and array.ndim > 0:
             # The gaps hold other elements, so that reading them shows.
             spread = np.repeat(np.flip(array), 2, axis=-1)
             spread[..., 1::2] = array
-            return Tensor(_core.from_numpy(spread)[..., 1::2])
-        return _core.from_numpy(array)
+            return Tensor(_core.copy_here(spread)[..., 1::2])
+        return _core.copy_here(array)
+
+
+def _read(result: Tensor) -> Array:
+    if result._device is not _core.current_device():
+        raise AssertionError(f"a result is at {result.place}, not on the current device")
+    return result.numpy()
 
 
 def _run_eagerly(computation: Computation, operands: Sequence[Operand], tensors: list[Tensor]) -> list[Array | None]:
     for operand, tensor in zip(operands, tensors, strict=True):
         tensor.stop_gradient = not operand.needs_gradient
     with mode_guard(static=False):
-        return [None if result is None else result.numpy() for result in computation(tensors)]
+        return [None if result is None else _read(result) for result in computation(tensors)]
 
 
 def _declare(name: str, operand: Operand, hides_sizes: bool) -> Any:
@@ -79,7 +85,7 @@ def run(
     else:
         program, results = trace(computation, operands, hides_sizes=mode == "unknown sizes")
         fetches = [result for result in results if result is not None]
-        executor = _core.Executor(_EXECUTORS[mode])
+        executor = _core.Executor(_EXECUTORS[mode], _core.current_device())
         fetched = iter(executor.run(program, name_feeds(tensors), fetches, _core.Scope(), True))
         arrays = [None if result is None else next(fetched) for result in results]
     for position, (operand, tensor) in enumerate(zip(operands, tensors, strict=True)):

@@ -50,8 +50,23 @@ def _trials_of(case: OpCase, dtype: str) -> Iterator[Trial]:
                 yield Trial(dtype, mode, variant, order)
 
 
+def _generator_for(case: OpCase) -> random.Random:
+    return random.Random(f"{case.name} {os.environ.get('PIRAGUA_TEST_SEED', '0')}")
+
+
 def all_trials(case: OpCase) -> list[Trial]:
     return [trial for dtype in case.dtypes for trial in _trials_of(case, dtype)]
+
+
+def device_trials(case: OpCase) -> list[Trial]:
+    """A device compiles slowly, so this is one trial: the first dtype and its gradient, in a mode that the seed picks.
+
+    In a full run it is `default_trials`, but for the interpreter's, which never reach a device.
+    """
+    if is_full_run():
+        return [trial for trial in default_trials(case) if trial.mode != "interpreted"]
+    mode = _generator_for(case).choice(MODES[:3])
+    return [Trial(case.dtypes[0], mode, "ordinary", min(highest_order(case, case.dtypes[0]), 1))]
 
 
 def default_trials(case: OpCase) -> list[Trial]:
@@ -70,5 +85,5 @@ def default_trials(case: OpCase) -> list[Trial]:
     }
     trials = all_trials(case)
     others = [trial for trial in trials if trial not in always]
-    generator = random.Random(f"{case.name} {os.environ.get('PIRAGUA_TEST_SEED', '0')}")
+    generator = _generator_for(case)
     return [trial for trial in trials if trial in always] + generator.sample(others, min(_SLICE_SIZE, len(others)))

@@ -21,13 +21,16 @@ def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) ->
 
     Memory that is read-only, misaligned or has negative strides is copied, which `copy=False` makes an error.
     """
-    to_place(device)
     if isinstance(dlpack, Tensor):
         # Views of one buffer also share its count of updates.
         tensor, is_shared = dlpack.detach(), True
     else:
         tensor = _core.from_dlpack(dlpack)
         is_shared = tensor._is_borrowed()
+    if device is not None and (target := to_place(device)._device) is not tensor._device:
+        if copy is False:
+            raise BufferError(f"memory at {tensor.place} cannot be shared with {to_place(device)}")
+        return _core.transfer(tensor, target)
     if copy is False and not is_shared and tensor.size > 0:
         raise BufferError("this memory is read-only, misaligned or has negative strides, so it cannot be shared")
     if copy and is_shared:

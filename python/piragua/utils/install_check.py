@@ -6,6 +6,7 @@ import numpy as np
 
 from piragua import static, tensor, version
 from piragua.autograd import enable_grad, grad
+from piragua.device import get_device
 from piragua.framework.mode import mode_guard
 
 _POINT = np.array([[1, 2], [3, 4]], "float32")
@@ -29,4 +30,5 @@ def run_check() -> None:
     for mode, (gradient,) in found.items():
         if gradient.tolist() != _GRADIENT:
             raise RuntimeError(f"{mode} mode gave the gradient {gradient.tolist()}, not {_GRADIENT}")
-    print(f"Piragua {version.piragua} works on this machine's CPU, in eager and in static mode.")
+    where = "this machine's CPU" if get_device() == "cpu" else get_device()
+    print(f"Piragua {version.piragua} works on {where}, in eager and in static mode.")

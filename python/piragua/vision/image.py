@@ -43,4 +43,4 @@ def image_load(path: str | os.PathLike[str], backend: str | None = None) -> Any:
     if backend == "pil":
         return image
     with image:
-        return _core.from_numpy(np.asarray(image.convert("RGB")).transpose(2, 0, 1))
+        return _core.copy_here(np.asarray(image.convert("RGB")).transpose(2, 0, 1))

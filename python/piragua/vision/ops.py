@@ -11,6 +11,7 @@ import numpy as np
 
 from piragua import _C_ops, nn
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.framework.mode import in_dynamic_mode
 from piragua.tensor import isin, to_tensor
 from piragua.utils import convert_to_list
@@ -35,6 +36,7 @@ __all__ = [
 Pair = int | Sequence[int]
 
 
+@follows_operands
 def nms(
     boxes: Tensor,
     iou_threshold: float = 0.3,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from piragua._core import Program, Tensor, Value
-from piragua.device import to_place
+from piragua.device.current import making_on
 from piragua.framework.io import binary, pickles, programs, safetensors
 from piragua.framework.io.files import Source, Unreadable, Writer, is_path, name_of, reading, replace_files
 from piragua.framework.io.unpickling import unpickle
@@ -137,11 +137,16 @@ def load(path: Any, **configs: Any) -> Any:
     The folder or prefix of an inference model gives its weights by name.
     Nothing in the file is ever run: one that holds more than tensors, arrays and plain data is a ValueError.
     `return_numpy=True` gives arrays for tensors, and `keep_name_table=True` keeps a state dict's table of names.
+    Tensors are put on the device `map_location`, by default the current one.
     """
     check_keywords(
         "load", configs, "return_numpy keep_name_table safetensors map_location model_filename params_filename"
     )
-    to_place(configs.get("map_location"))
+    with making_on(configs.get("map_location")):
+        return _load(path, configs)
+
+
+def _load(path: Any, configs: Mapping[str, Any]) -> Any:
     if not is_path(path) and not hasattr(path, "read"):
         raise ValueError(f"load reads a path or an open binary file, not a {type(path).__name__}")
     if isinstance(path, io.TextIOBase):

@@ -154,7 +154,7 @@ def delivered(array: Array, return_numpy: bool, file: str, name: Any = None) -> 
     if return_numpy or array.dtype.name not in _TENSOR_DTYPES:
         return array.astype(array.dtype.newbyteorder("="), copy=not array.flags.writeable)
     try:
-        tensor: Any = _core.from_numpy(array)
+        tensor: Any = _core.copy_here(array)
     except ValueError as error:
         raise Unreadable(f"{name or 'an array'} of shape {list(array.shape)} is no tensor: {error}") from None
     tensor._loaded_from = file

@@ -5,6 +5,7 @@ from typing import Any
 from piragua import _C_ops, _core, tensor
 from piragua._keywords import aliases
 from piragua._typing import Axes, Tensor
+from piragua.device.current import follows_operands
 from piragua.nn.functional._groups import require_one_process
 
 # Paddle files these here too.
@@ -134,6 +135,7 @@ def label_smooth(
     return _C_ops.label_smooth(label, prior_dist, epsilon)
 
 
+@follows_operands
 def class_center_sample(label: Tensor, num_classes: int, num_samples: int, group: Any = None) -> tuple[Tensor, Tensor]:
     """The labels as places in a sample of classes, and that sample.
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from piragua import _C_ops, tensor
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.nn.attention import SDPBackend, sdpa_kernel
 from piragua.nn.functional.sdpa import scaled_dot_product_attention
 
@@ -88,6 +89,7 @@ def _hidden_rows(bounds: Tensor, rows: Tensor, causal: bool) -> Tensor:
     return reached[0] | ~reached[1] if count == 2 else (reached[0] & ~reached[1]) | (reached[2] & ~reached[3])
 
 
+@follows_operands
 def flashmask_attention(
     query: Tensor,
     key: Tensor,

@@ -13,7 +13,8 @@ from piragua import _core, tensor
 from piragua._core import DataType, Tensor, Value
 from piragua._methods.eager import as_stored_tensor
 from piragua.autograd.grad_mode import no_grad
-from piragua.device import to_place
+from piragua.device.current import making_on
+from piragua.device.places import accelerator, to_place
 from piragua.framework.dtype import FLOAT_TYPES, dtype_name, get_default_dtype
 from piragua.framework.mode import require_dynamic_mode
 from piragua.framework.origin import naming_the_file, origin_of
@@ -115,8 +116,10 @@ class Layer(Members):
         device: Any = None,
     ) -> Any:
         """A parameter named after this layer, or None if `attr` is False. It joins the layer when it is assigned."""
-        to_place(device)
-        return make_parameter(self._full_name, shape, dtype, None if attr == "" else attr, is_bias, default_initializer)
+        with making_on(device):
+            return make_parameter(
+                self._full_name, shape, dtype, None if attr == "" else attr, is_bias, default_initializer
+            )
 
     def create_tensor(self, name: str | None = None, persistable: bool | None = None, dtype: Any = None) -> Any:
         """An empty tensor named after this layer, for `paddle.assign` to fill."""
@@ -170,15 +173,18 @@ class Layer(Members):
         blocking: bool | None = None,
         non_blocking: bool | None = None,
     ) -> _Self:
-        """Converts parameters, their gradients and buffers in place. Every copy is finished on return."""
-        to_place(device)
+        """Converts parameters, their gradients and buffers in place, so optimizers keep hold of them."""
+        target = to_place(device)._device
+        for member in [] if device is None else self.parameters() + self.buffers():
+            if isinstance(member, Tensor) and member._device is not target:
+                member._rebind(_core.transfer(member.detach(), target))
         return self if dtype is None else self.astype(dtype)
 
     def cpu(self: _Self) -> _Self:
         return self.to("cpu")
 
     def cuda(self: _Self, device: Any = None) -> _Self:
-        return self.to(f"gpu:{device or 0}" if isinstance(device, int | None) else device)
+        return self.to(accelerator(device))
 
     def _convert(self: _Self, dtype: DataType, layers: list[Any], floats_only: bool) -> _Self:
         members = [member for layer in layers for member in layer.parameters(False) + layer.buffers(False)]

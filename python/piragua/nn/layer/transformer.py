@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from piragua import tensor
+from piragua.device.current import follows_operands
 from piragua.framework.dtype import FLOAT_TYPES, get_default_dtype
 from piragua.framework.param_attr import to_param_attr
 from piragua.nn import functional as F
@@ -267,6 +268,7 @@ class TransformerDecoder(_Stack):
     def forward(self, tgt: Any, memory: Any, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None) -> Any:
         return self._run(tgt, memory, cache=cache, tgt_mask=tgt_mask, memory_mask=memory_mask)
 
+    @follows_operands
     def gen_cache(self, memory: Any, do_zip: bool = False) -> list[Any]:
         """A pair of caches for each layer or, with `do_zip`, a pair of rows of them."""
         caches = [layer.gen_cache(memory) for layer in self.layers]

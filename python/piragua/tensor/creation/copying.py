@@ -9,7 +9,8 @@ from piragua import _C_ops, _core
 from piragua._core import DataType
 from piragua._typing import DTypeLike, Tensor
 from piragua.device import to_place
-from piragua.tensor._arguments import deliver, deliver_new
+from piragua.device.current import making_on
+from piragua.tensor._arguments import deliver, deliver_new, moved_to
 from piragua.tensor._conversion import convert
 
 __all__ = [
@@ -37,7 +38,9 @@ __all__ = [
 def to_tensor(data: Any, dtype: DTypeLike | None = None, place: Any = None, stop_gradient: bool = True) -> Tensor:
     """A copy of a number, a nested list, an array or a tensor. Python's floats take the default dtype."""
     if place is not None:
-        to_place(place)
+        with making_on(place):
+            result = to_tensor(data, dtype, None, stop_gradient)
+        return moved_to(result, place)
     result = convert(data, None if dtype is None else _core.to_dtype(dtype))
     if result.stop_gradient != stop_gradient:
         result.stop_gradient = stop_gradient
@@ -47,7 +50,7 @@ def to_tensor(data: Any, dtype: DTypeLike | None = None, place: Any = None, stop
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
     """A copy of `x` that gradients flow through, written into `output` if that is given."""
     if isinstance(x, Tensor):
-        return _C_ops.assign(x) if output is None else _C_ops.assign_out_(x, output)
+        return _C_ops.assign(x) if output is None else deliver(x, output)
     holds_tensors = isinstance(x, list | tuple) and any(isinstance(item, Tensor) for item in x)
     return deliver(convert(x if holds_tensors else np.atleast_1d(x) if np.isscalar(x) else np.asarray(x), None), output)
 
@@ -61,7 +64,7 @@ def tensor(
     data: Any, dtype: DTypeLike | None = None, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
 ) -> Tensor:
     """`to_tensor`, with PyTorch's parameters."""
-    return deliver_new(to_tensor(data, dtype), None, device, requires_grad, pin_memory)
+    return deliver_new(to_tensor(data, dtype, device), None, None, requires_grad, pin_memory)
 
 
 as_tensor = tensor
@@ -80,7 +83,9 @@ def asarray(
         return tensor(obj, dtype, device, requires_grad)
     if not isinstance(obj, _core.Tensor) or (dtype is not None and _core.to_dtype(dtype) != obj.dtype):
         raise ValueError("asarray: copy=False needs an eager tensor of the dtype that is asked for")
-    return deliver_new(obj.detach(), None, device, requires_grad)
+    if device is not None and to_place(device)._device is not obj._device:
+        raise ValueError(f"asarray: copy=False cannot take a tensor from {obj.place} to {to_place(device)}")
+    return deliver_new(obj.detach(), None, None, requires_grad)
 
 
 def from_numpy(ndarray: npt.NDArray[Any]) -> Tensor:

@@ -4,6 +4,7 @@ from typing import Any
 
 from piragua import _C_ops, _core
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.tensor._arguments import deliver
 from piragua.tensor.linalg.arrangement import matrix_transpose
 from piragua.tensor.random import randn
@@ -115,6 +116,7 @@ def _require_matrices(function: str, x: Tensor) -> None:
         raise ValueError(f"{function} takes a tensor of matrices with known sizes")
 
 
+@follows_operands
 def svd_lowrank(
     x: Tensor, q: int | None = None, niter: int = 2, M: Tensor | None = None, name: str | None = None
 ) -> tuple[Tensor, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 from piragua import _C_ops, _core
 from piragua._keywords import aliases
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.framework.dtype import dtype_name
 from piragua.tensor._arguments import deliver
 from piragua.tensor.creation import to_tensor
@@ -64,6 +65,7 @@ def lu_solve(b: Tensor, lu: Tensor, pivots: Tensor, trans: str = "N", name: str 
     return _C_ops.lu_solve(b, lu, pivots, trans)
 
 
+@follows_operands
 def lstsq(
     x: Tensor, y: Tensor, rcond: float | None = None, driver: str | None = None, name: str | None = None
 ) -> tuple[Tensor, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from piragua import _C_ops
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.tensor.creation import linspace, to_tensor
 
 __all__ = ["bincount", "corrcoef", "cov", "histogram", "histogram_bin_edges", "histogramdd"]
@@ -51,6 +52,7 @@ def histogram(
     return _C_ops.histogram(input, weight, bins, min, max, density)
 
 
+@follows_operands
 def histogram_bin_edges(
     input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0, name: str | None = None
 ) -> Tensor:
@@ -76,6 +78,7 @@ def _even_edges(x: Tensor, counts: list[Any], ranges: Sequence[float] | None) ->
     return [linspace(bounds[2 * axis], bounds[2 * axis + 1], count + 1, x.dtype) for axis, count in enumerate(counts)]
 
 
+@follows_operands
 def histogramdd(
     x: Tensor,
     bins: int | list[int] | tuple[Any, ...] = 10,

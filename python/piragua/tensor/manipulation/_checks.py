@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from piragua import _C_ops
+from piragua import _C_ops, _core
 from piragua._typing import Tensor
 from piragua.tensor._conversion import convert
 
@@ -17,5 +17,5 @@ def checked_axis(x: Tensor, axis: int, error: type[Exception] = AssertionError) 
 def values_for(x: Tensor, values: Any) -> Tensor:
     """A tensor as it is, and numbers in the dtype of `x`."""
     if isinstance(values, int | float | complex):
-        return _C_ops.full((), values, x.dtype)
-    return values if isinstance(values, Tensor) else convert(values, x.dtype)
+        return _core.beside(_C_ops.full((), values, x.dtype), x)
+    return values if isinstance(values, Tensor) else _core.beside(convert(values, x.dtype), x)

@@ -6,6 +6,7 @@ from typing import Any
 from piragua import _C_ops
 from piragua._keywords import aliases
 from piragua._typing import Number, ShapeLike, Tensor
+from piragua.device.current import follows_operands
 from piragua.tensor._arguments import deliver
 from piragua.tensor._calling_forms import or_with_axis_second, takes_axis_second
 from piragua.tensor.manipulation._checks import checked_axis, values_for
@@ -133,6 +134,7 @@ def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor, name: str | None =
     return _C_ops.scatter_nd_add(x, index, updates)
 
 
+@follows_operands
 def scatter_nd(index: Tensor, updates: Tensor, shape: ShapeLike, name: str | None = None) -> Tensor:
     """`scatter_nd_add` into zeros."""
     return _C_ops.scatter_nd_add(_C_ops.full(shape, 0, updates.dtype), index, updates)

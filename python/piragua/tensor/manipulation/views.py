@@ -8,6 +8,7 @@ from piragua import _C_ops, _core
 from piragua._core import DataType
 from piragua._keywords import aliases
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.framework.dtype import numpy_dtype
 from piragua.tensor._arguments import become
 from piragua.tensor._calling_forms import takes_loose_sizes
@@ -128,6 +129,7 @@ def view_as_real(input: Tensor) -> Tensor:
     return as_real(input)
 
 
+@follows_operands
 def set_(
     x: Tensor,
     source: Tensor | None = None,

@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from piragua import _core
+from piragua.device.current import making_on
 from piragua.framework.mode import mode_guard
 from piragua.utils.requirements import try_import
 from piragua.vision.transforms import _matrices, _on_tensors
@@ -53,7 +54,7 @@ def _with_axes_of(image: Array, result: Array) -> Array:
 
 def _as_tensor(image: Array, function: Callable[..., Any], *arguments: Any) -> Array:
     planes = np.atleast_3d(image).transpose(2, 0, 1).astype(np.result_type(image.dtype, np.float32))
-    with mode_guard(static=False):
+    with mode_guard(static=False), making_on("cpu"):
         result = function(_core.from_numpy(planes), *arguments).numpy().transpose(1, 2, 0)
     if image.dtype.kind in "iu":
         result = np.rint(result).clip(np.iinfo(image.dtype).min, np.iinfo(image.dtype).max)

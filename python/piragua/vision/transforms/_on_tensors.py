@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands, making_beside
 from piragua.nn import functional as F
 from piragua.tensor import ones_like, stack, to_tensor, where
 from piragua.vision.transforms import _matrices
@@ -31,7 +32,8 @@ def _as_batch(image: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
 
 
 def per_channel(values: Any, image: Tensor) -> Tensor:
-    return to_tensor(values, image.dtype).reshape([-1, 1, 1])
+    with making_beside(image):
+        return to_tensor(values, image.dtype).reshape([-1, 1, 1])
 
 
 def size(image: Tensor) -> tuple[int, int]:
@@ -44,6 +46,7 @@ def resize(image: Tensor, width: int, height: int, interpolation: str) -> Tensor
     return _as_batch(image, lambda batch: F.interpolate(batch, [height, width], mode=interpolation.lower()))
 
 
+@follows_operands
 def pad(image: Tensor, sides: tuple[int, ...], fill: Any, mode: Any) -> Tensor:
     left, top, right, bottom = sides
     if mode != "constant":
@@ -113,6 +116,7 @@ def to_grayscale(image: Tensor, channels: int) -> Tensor:
     return _like(image, _luma(image)).tile([channels, 1, 1])
 
 
+@follows_operands
 def warp(image: Tensor, matrix: Matrix, interpolation: str, fill: Any, to: tuple[int, int] | None = None) -> Tensor:
     """The centre of a pixel is half a unit from its corner. `to` is the result's width and height."""
     width, height = to or size(image)

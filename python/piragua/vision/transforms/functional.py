@@ -12,6 +12,7 @@ import numpy as np
 
 from piragua import tensor
 from piragua._typing import Tensor
+from piragua.device.current import making_beside
 from piragua.vision.transforms import _matrices, _on_arrays, _on_pil, _on_tensors
 from piragua.vision.transforms._matrices import Point
 
@@ -100,7 +101,8 @@ def normalize(img: Any, mean: Any, std: Any, data_format: str = "CHW", to_rgb: b
     shape, channel_axis = ([-1, 1, 1], -3) if _has_channels_first(data_format) else ([1, 1, -1], -1)
     if _kind(img) is _on_tensors:
         img = img if img.is_floating_point() else img.astype("float32")
-        mean, std = (tensor.to_tensor(each, img.dtype).reshape(shape) for each in (mean, std))
+        with making_beside(img):
+            mean, std = (tensor.to_tensor(each, img.dtype).reshape(shape) for each in (mean, std))
     else:
         img = img if _is_numpy_image(img) else np.asarray(img, np.float32)
         mean, std = (np.asarray(each, np.float32).reshape(shape) for each in (mean, std))

@@ -4,6 +4,7 @@ from typing import Any
 
 from piragua import _C_ops, _core, tensor
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.nn.initializer import Constant, Uniform
 from piragua.nn.layer.layers import Layer
 from piragua.utils.nest import flatten, is_sequence, pack_sequence_as
@@ -26,6 +27,7 @@ def _as_leaves(shapes: Any) -> Any:
 class RNNCellBase(Layer):
     """A cell maps `(inputs, states)` to `(outputs, new_states)`, for one step of a batch."""
 
+    @follows_operands
     def get_initial_states(
         self, batch_ref: Any, shape: Any = None, dtype: Any = None, init_value: float = 0.0, batch_dim_idx: int = 0
     ) -> Any:

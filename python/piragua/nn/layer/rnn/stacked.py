@@ -5,6 +5,7 @@ from typing import Any
 
 from piragua import _C_ops, tensor
 from piragua._typing import Tensor
+from piragua.device.current import follows_operands
 from piragua.nn import functional
 from piragua.nn.layer.container import LayerList
 from piragua.nn.layer.rnn.cells import GRUCell, LSTMCell, SimpleRNNCell, size_along
@@ -97,6 +98,7 @@ class RNNBase(LayerList):
         matrices = [weight for cell in cells for weight in (cell.weight_ih, cell.weight_hh)]
         return matrices + [bias for cell in cells for bias in (cell.bias_ih, cell.bias_hh)]
 
+    @follows_operands
     def _zero_states(self, inputs: Tensor) -> list[Tensor]:
         rows, batch = self.num_layers * self.num_directions, size_along(inputs, 1 if self.time_major else 0)
         sizes = (self.proj_size or self.hidden_size, self.hidden_size)[: self.state_components]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from piragua import tensor
+from piragua.device.current import follows_operands
 from piragua.vision.transforms import functional as F
 from piragua.vision.transforms.functional import Size, height_and_width, image_size, padded_sides
 from piragua.vision.transforms.transforms.base import BaseTransform, Keys, RandomTransform, require_share
@@ -197,6 +198,7 @@ class RandomErasing(RandomTransform):
         self.value = value
         self.inplace = inplace
 
+    @follows_operands
     def _patch(self, img: Any, height: int, width: int) -> Any:
         is_noise = isinstance(self.value, str)
         if F._is_tensor_image(img):
