@@ -1,5 +1,7 @@
 #include <bit>
 #include <cmath>
+#include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #include "mock.h"
@@ -130,20 +132,26 @@ PiraguaStatus attend(PiraguaStream* stream, const PiraguaAttention& call) {
   return out.store();
 }
 
+/// PIRAGUA_MOCK_DECLINES lists the kinds of call that it leaves to the caller.
+bool declines(const PiraguaTensor& tensor, const char* kind) {
+  const char* kinds = std::getenv("PIRAGUA_MOCK_DECLINES");
+  return tensor.element == PIRAGUA_FLOAT16 || (kinds && std::strstr(kinds, kind));
+}
+
 }  // namespace
 
 PiraguaStatus matmul(PiraguaStream* stream, const PiraguaMatmul* call) {
-  if (call->a.element == PIRAGUA_FLOAT16) return PIRAGUA_UNSUPPORTED;
+  if (declines(call->a, "matmul")) return PIRAGUA_UNSUPPORTED;
   return submit([stream, copy = *call] { return multiply(stream, copy); });
 }
 
 PiraguaStatus convolution(PiraguaStream* stream, const PiraguaConvolution* call) {
-  if (call->input.element == PIRAGUA_FLOAT16) return PIRAGUA_UNSUPPORTED;
+  if (declines(call->input, "convolution")) return PIRAGUA_UNSUPPORTED;
   return submit([stream, copy = *call] { return convolve(stream, copy); });
 }
 
 PiraguaStatus attention(PiraguaStream* stream, const PiraguaAttention* call) {
-  if (call->query.element == PIRAGUA_FLOAT16) return PIRAGUA_UNSUPPORTED;
+  if (declines(call->query, call->out_gradient.address ? "backward" : "forward")) return PIRAGUA_UNSUPPORTED;
   return submit([stream, copy = *call] { return attend(stream, copy); });
 }
 
