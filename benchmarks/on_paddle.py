@@ -49,7 +49,7 @@ def convolution(p: Parameters, name: str, stride: int = 1) -> paddle.nn.Layer:
 
 
 def run_program(feed: dict[str, np.ndarray], fetches: list[Tensor], return_numpy: bool) -> Callable[[], list[Any]]:
-    executor, program = paddle.static.Executor(paddle.CPUPlace()), paddle.static.default_main_program()
+    executor, program = paddle.static.Executor(), paddle.static.default_main_program()
     executor.run(paddle.static.default_startup_program())
     while STARTING_VALUES:
         name, array = STARTING_VALUES.popitem()
