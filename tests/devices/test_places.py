@@ -124,6 +124,21 @@ def test_a_function_makes_its_own_tensors_beside_its_operand(place):
     assert x.new_zeros([2]).place == paddle.zeros([2], device=place).place == place
 
 
+def test_an_unused_result_of_a_pylayer_gets_its_zeros_on_the_device(place):
+    class Twice(paddle.autograd.PyLayer):
+        @staticmethod
+        def forward(ctx, x):
+            return x + x, x + x
+
+        @staticmethod
+        def backward(ctx, used, unused):
+            return used + unused
+
+    x = paddle.to_tensor(GRID, place=place, stop_gradient=False)
+    Twice.apply(x)[0].backward(x.detach())
+    assert (x.grad.place, x.grad.tolist()) == (place, GRID.tolist())
+
+
 def test_memory_is_counted_cached_and_survives_exhaustion(place):
     paddle.set_device(place)
     device.reset_peak_memory_stats()

@@ -95,6 +95,11 @@ class PyLayerContext:
             raise NotImplementedError("a gradient always has the dtype of its tensor")
 
 
+def _zeros_on(device: _core.Device | None, like: Tensor) -> Tensor:
+    with _core.MakingOn(device):
+        return _C_ops.full(like.shape, 0, like.dtype)
+
+
 class _Backward:
     """Calls a layer's `backward` for the tape."""
 
@@ -102,12 +107,14 @@ class _Backward:
         self._layer = layer
         self._context = context
         self._needs_gradient = [[not tensor.stop_gradient for tensor in group] for group in groups]
+        # Where each result was, which its history does not tell.
+        self.devices: list[_core.Device | None] = []
 
     def __call__(self, cotangents: list[Tensor | None], histories: list[Tensor]) -> list[Tensor | None]:
         if self._context.materialize_grads:
             cotangents = [
-                _core.beside(_C_ops.full(result.shape, 0, result.dtype), result) if given is None else given
-                for given, result in zip(cotangents, histories, strict=True)
+                _zeros_on(device, result) if given is None else given
+                for given, result, device in zip(cotangents, histories, self.devices, strict=True)
             ]
         self._context._histories = histories
         try:
@@ -180,6 +187,7 @@ class PyLayer:
             context.container = tuple(
                 _Saved(each, made) if isinstance(each, Tensor) else each for each in context.container
             )
+        backward.devices = [result._device for result in results]
         views = iter(_core.record_custom(cls.__name__, inputs, results, backward))
 
         def recorded(result: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ def register(add_parser: Callable[..., argparse.ArgumentParser]) -> None:
 
 def _run(options: argparse.Namespace) -> None:
     files = models.ModelFiles.find(options.model)
-    predictor = _core.Predictor(files.read())
+    predictor = _core.Predictor(files.read(), _core.current_device())
     if options.output is not None:
         models.refuse_to_replace(options.output, models.files_read(options, files, predictor.inputs()))
     results = predictor.run(models.gather_feeds(options, predictor.inputs()))

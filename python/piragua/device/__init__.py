@@ -5,7 +5,6 @@
 
 from piragua._missing import make_callable, missing_name_hook
 from piragua.device import cuda, xpu
-from piragua.device._family import manual_seed
 from piragua.device.current import (
     Device,
     current_device,
@@ -16,6 +15,7 @@ from piragua.device.current import (
     set_device,
     start_on_chosen_device,
 )
+from piragua.device.generator import get_rng_state, manual_seed, set_rng_state
 from piragua.device.memory import (
     empty_cache,
     max_memory_allocated,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from piragua import _core
-from piragua.device import current, memory, queries, streams
+from piragua.device import current, generator, memory, queries, streams
 from piragua.device.places import Place, place_of_type
 
 
@@ -62,16 +62,13 @@ class Family:
             "is_initialized": lambda: any(device.type == self._type for device in _core.Device.opened()),
             "empty_cache": memory.empty_cache,
             "is_bf16_supported": queries.is_bf16_supported,
-            "manual_seed": manual_seed,
-            "manual_seed_all": manual_seed,
+            "get_rng_state": self.narrowed(generator.get_rng_state),
+            "set_rng_state": lambda new_state, device=None: generator.set_rng_state(new_state, self.place(device)),
+            "manual_seed": generator.manual_seed,
+            "manual_seed_all": generator.manual_seed,
             "set_stream": streams.set_stream,
             "stream": streams.stream_guard,
             "stream_guard": streams.stream_guard,
             "Event": Event,
             "Stream": Stream,
         }
-
-
-def manual_seed(seed: int) -> None:
-    """All devices draw from the one generator, so this is `paddle.seed`."""
-    _core.seed(int(seed) % 2**64)
