@@ -38,6 +38,7 @@ class Op:
     name: str
     signature: str
     is_structural: bool
+    is_primitive: bool
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 ops: dict[str, Op]
