@@ -301,7 +301,7 @@ void bind_ops(nb::module_& module) {
       .def_prop_ro("name", [](const PyOp& op) { return op.def->name; })
       .def_prop_ro("signature", [](const PyOp& op) { return std::string(op.def->rules.signature); })
       .def_prop_ro("is_structural", [](const PyOp& op) { return op.def->has(kStructural); })
-      .def_prop_ro("is_primitive", [](const PyOp& op) { return op.def->rules.element != nullptr; })
+      .def_prop_ro("is_primitive", [](const PyOp& op) { return op.def->rules.element || op.def->rules.destination; })
       .def("__repr__",
            [](const PyOp& op) { return fmt::format("<op {}({})>", op.def->name, op.def->rules.signature); });
   nb::dict ops;
