@@ -151,8 +151,11 @@ def test_memory_is_counted_cached_and_survives_exhaustion(place):
     device.empty_cache()
     assert device.memory_reserved() <= reserved - size < device.max_memory_reserved()
     with pytest.raises(MemoryError, match=place.get_device_type()):
-        paddle.to_tensor(0.0).expand([device.get_device_properties().total_memory]).contiguous()
-    assert paddle.to_tensor(GRID).tolist() == GRID.tolist()
+        paddle.zeros([device.get_device_properties().total_memory])
+    paddle.set_device("cpu")
+    with pytest.raises(MemoryError, match=place.get_device_type()):
+        paddle.zeros([2**45], device=place)
+    assert paddle.to_tensor(GRID, place=place).tolist() == GRID.tolist()
 
 
 def test_events_and_streams_order_the_work(place):

@@ -53,7 +53,7 @@ class _Construction:
         """
         if device is not None:
             with making_on(device):
-                Tensor.__init__(self, *args, **kwargs)  # type: ignore[call-arg]
+                Tensor.__init__(self, *args, **kwargs)
             self._rebind(_core.transfer(self.detach(), to_place(device)._device))
         elif kwargs.keys() == {"data"} and not args:
             _share_or_copy(self, convert(kwargs["data"], DataType.FLOAT32))

@@ -1,10 +1,12 @@
 """Arguments that many functions share, and the ways in which a result reaches a given tensor."""
 
+from collections.abc import Callable
 from typing import Any
 
 from piragua import _C_ops, _core
 from piragua._typing import DTypeLike, Tensor
 from piragua.device import Place, is_compiled_with_cuda, is_compiled_with_xpu, to_place
+from piragua.device.current import making_on
 from piragua.device.places import place_of
 from piragua.framework.tracing import current_trace, refuse_in_trace
 
@@ -68,3 +70,19 @@ def deliver_new(
     if requires_grad:
         result.stop_gradient = False
     return result
+
+
+def create(
+    op: Callable[..., Tensor],
+    arguments: tuple[Any, ...],
+    out: Tensor | None,
+    device: Any,
+    requires_grad: bool,
+    pin_memory: bool = False,
+) -> Tensor:
+    """`deliver_new` of an op that has no tensor to follow, so it runs on `device` itself."""
+    if device is None and out is None and not (requires_grad or pin_memory):
+        return op(*arguments)
+    with making_on(device):
+        result = op(*arguments)
+    return deliver_new(result, out, device, requires_grad, pin_memory)

@@ -11,7 +11,7 @@ from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
 from piragua.device.current import follows_operands
 from piragua.framework.dtype import numpy_dtype
 from piragua.framework.random import Generator
-from piragua.tensor._arguments import deliver, deliver_new, dtype_or_default
+from piragua.tensor._arguments import create, deliver, dtype_or_default
 from piragua.tensor._calling_forms import takes_loose_shape
 from piragua.tensor._elementwise import overwrite, takes_input
 
@@ -56,8 +56,7 @@ def uniform(
     requires_grad: bool = False,
 ) -> Tensor:
     """Uniform in [min, max)."""
-    result = _C_ops.uniform(shape, dtype_or_default(dtype), min, max, seed or None)
-    return deliver_new(result, out, device, requires_grad)
+    return create(_C_ops.uniform, (shape, dtype_or_default(dtype), min, max, seed or None), out, device, requires_grad)
 
 
 @aliases(**{"from": "min", "to": "max"})
@@ -79,7 +78,7 @@ def rand(
     pin_memory: bool = False,
 ) -> Tensor:
     """Uniform in [0, 1)."""
-    return deliver_new(_C_ops.uniform(shape, dtype_or_default(dtype), 0.0, 1.0), out, device, requires_grad, pin_memory)
+    return create(_C_ops.uniform, (shape, dtype_or_default(dtype), 0.0, 1.0), out, device, requires_grad, pin_memory)
 
 
 def gaussian(
@@ -95,8 +94,9 @@ def gaussian(
     requires_grad: bool = False,
 ) -> Tensor:
     """Normally distributed."""
-    result = _C_ops.gaussian(shape, mean, std, dtype_or_default(dtype), seed or None)
-    return deliver_new(result, out, device, requires_grad)
+    return create(
+        _C_ops.gaussian, (shape, mean, std, dtype_or_default(dtype), seed or None), out, device, requires_grad
+    )
 
 
 def standard_normal(
@@ -109,7 +109,7 @@ def standard_normal(
     requires_grad: bool = False,
 ) -> Tensor:
     """Normal, with mean 0 and variance 1."""
-    return deliver_new(_C_ops.gaussian(shape, 0.0, 1.0, dtype_or_default(dtype)), out, device, requires_grad)
+    return create(_C_ops.gaussian, (shape, 0.0, 1.0, dtype_or_default(dtype)), out, device, requires_grad)
 
 
 @takes_loose_shape
@@ -124,9 +124,7 @@ def randn(
     pin_memory: bool = False,
 ) -> Tensor:
     """Normal, with mean 0 and variance 1."""
-    return deliver_new(
-        _C_ops.gaussian(shape, 0.0, 1.0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory
-    )
+    return create(_C_ops.gaussian, (shape, 0.0, 1.0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
 @aliases(size="shape")
@@ -246,7 +244,7 @@ def randperm(
     pin_memory: bool = False,
 ) -> Tensor:
     """The numbers from 0 to n - 1, shuffled."""
-    return deliver_new(_C_ops.randperm(n, dtype), out, device, requires_grad, pin_memory)
+    return create(_C_ops.randperm, (n, dtype), out, device, requires_grad, pin_memory)
 
 
 @takes_input

@@ -8,7 +8,7 @@ from piragua import _C_ops
 from piragua._core import DataType
 from piragua._keywords import aliases
 from piragua._typing import DTypeLike, Number, ShapeLike, Tensor
-from piragua.tensor._arguments import deliver_new, dtype_or_default
+from piragua.tensor._arguments import create, deliver_new, dtype_or_default
 from piragua.tensor._calling_forms import takes_loose_shape
 
 __all__ = [
@@ -46,8 +46,14 @@ def full(
         dtype = DataType.BOOL
     elif dtype is None and isinstance(fill_value, complex | np.complexfloating):
         dtype = DataType.COMPLEX128
-    result = _C_ops.full(shape, _read_fill_value(fill_value), dtype_or_default(dtype))
-    return deliver_new(result, out, device, requires_grad, pin_memory)
+    return create(
+        _C_ops.full,
+        (shape, _read_fill_value(fill_value), dtype_or_default(dtype)),
+        out,
+        device,
+        requires_grad,
+        pin_memory,
+    )
 
 
 @takes_loose_shape
@@ -62,7 +68,7 @@ def zeros(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of zeros."""
-    return deliver_new(_C_ops.full(shape, 0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
+    return create(_C_ops.full, (shape, 0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
 @takes_loose_shape
@@ -77,7 +83,7 @@ def ones(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor of ones."""
-    return deliver_new(_C_ops.full(shape, 1, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
+    return create(_C_ops.full, (shape, 1, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
 @takes_loose_shape
@@ -92,7 +98,7 @@ def empty(
     pin_memory: bool = False,
 ) -> Tensor:
     """A tensor whose contents are not specified."""
-    return deliver_new(_C_ops.full(shape, 0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
+    return create(_C_ops.full, (shape, 0, dtype_or_default(dtype)), out, device, requires_grad, pin_memory)
 
 
 @aliases(input="x")

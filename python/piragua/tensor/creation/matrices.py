@@ -5,7 +5,7 @@ from typing import Any
 from piragua import _C_ops
 from piragua._keywords import aliases
 from piragua._typing import DTypeLike, Tensor
-from piragua.tensor._arguments import deliver, deliver_new, dtype_or_default
+from piragua.tensor._arguments import create, deliver, dtype_or_default
 from piragua.tensor.creation.copying import assign
 
 __all__ = ["diag", "diag_embed", "diagflat", "eye", "tril", "tril_", "tril_indices", "triu", "triu_", "triu_indices"]
@@ -24,8 +24,14 @@ def eye(
     pin_memory: bool = False,
 ) -> Tensor:
     """A matrix with ones on its diagonal and zeros elsewhere."""
-    result = _C_ops.eye(num_rows, num_rows if num_columns is None else num_columns, dtype_or_default(dtype))
-    return deliver_new(result, out, device, requires_grad, pin_memory)
+    return create(
+        _C_ops.eye,
+        (num_rows, num_rows if num_columns is None else num_columns, dtype_or_default(dtype)),
+        out,
+        device,
+        requires_grad,
+        pin_memory,
+    )
 
 
 @aliases(input="x")

@@ -10,7 +10,7 @@ from piragua._core import DataType
 from piragua._keywords import aliases
 from piragua._typing import DTypeLike, Number, Tensor
 from piragua.framework.dtype import FLOAT_TYPES
-from piragua.tensor._arguments import deliver_new, dtype_or_default
+from piragua.tensor._arguments import create, dtype_or_default
 
 __all__ = ["arange", "linspace", "logspace", "meshgrid", "range"]
 
@@ -53,7 +53,7 @@ def arange(
         read = float if _core.to_dtype(dtype) in FLOAT_TYPES else int
         bounds = [read(bound) for bound in bounds]
         length = _range_length(*bounds)
-    return deliver_new(_C_ops.arange(*bounds, dtype, length), out, device, requires_grad, pin_memory)
+    return create(_C_ops.arange, (*bounds, dtype, length), out, device, requires_grad, pin_memory)
 
 
 @aliases(end="stop", steps="num")
@@ -69,7 +69,7 @@ def linspace(
     requires_grad: bool = False,
 ) -> Tensor:
     """`num` evenly spaced numbers, both ends included."""
-    return deliver_new(_C_ops.linspace(start, stop, num, dtype_or_default(dtype)), out, device, requires_grad)
+    return create(_C_ops.linspace, (start, stop, num, dtype_or_default(dtype)), out, device, requires_grad)
 
 
 def range(
@@ -99,7 +99,7 @@ def range(
         if (last - first) * stride < 0:
             raise RuntimeError(f"range: steps of {stride} lead away from {last}, starting at {first}")
         length = math.floor((last - first) / stride) + 1
-    return deliver_new(_C_ops.arange(*bounds, dtype, length), out, device, requires_grad)
+    return create(_C_ops.arange, (*bounds, dtype, length), out, device, requires_grad)
 
 
 def logspace(
