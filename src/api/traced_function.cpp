@@ -1,6 +1,7 @@
 #include "api/traced_function.h"
 
 #include <algorithm>
+#include <array>
 
 #include "api/tape.h"
 #include "passes/functionalise.h"
@@ -28,13 +29,24 @@ Extent extent_of(const Array& array, bool is_written) {
   return {begin, begin + elements * size_of(array.dtype), is_written};
 }
 
+bool is_zero(const Array& number) {
+  const auto look = [&] {
+    const Array here = number.on_host();
+    return std::all_of(here.data(), here.data() + size_of(here.dtype), [](char byte) { return byte == 0; });
+  };
+  if (!number.device()) return look();
+  // Every step asks this of every gradient, and must not wait for the device each time.
+  const std::array<std::int64_t, 2> key{number.offset, size_of(number.dtype)};
+  const Buffer known = number.buffer.derived(key, 1, [&](char* answer) { *answer = look() ? 1 : 0; });
+  return known ? *known.data() != 0 : look();
+}
+
 }  // namespace
 
 bool is_cleared(const Array& gradient) {
   if (gradient.numel() == 0) return true;
   if (std::ranges::any_of(gradient.strides, [](std::int64_t step) { return step != 0; })) return false;
-  const Array first = Array{gradient.buffer, gradient.offset, gradient.dtype}.on_host();
-  return std::all_of(first.data(), first.data() + size_of(first.dtype), [](char byte) { return byte == 0; });
+  return is_zero(Array{gradient.buffer, gradient.offset, gradient.dtype});
 }
 
 TracedFunction::TracedFunction(const Program& program, Results results, bool is_differentiable)
