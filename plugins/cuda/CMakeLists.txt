@@ -35,6 +35,7 @@ macro(piragua_use_cuda_library name header)
 endmacro()
 piragua_use_cuda_library(cublas cublasLt.h)
 piragua_use_cuda_library(cudnn cudnn_graph.h)  # it came with cuDNN 9
+piragua_use_cuda_library(nccl nccl.h)
 message(STATUS "CUDA plug-in for CUDA ${cuda_major} from ${headers}, with these libraries: ${libraries}")
 
 list(TRANSFORM libraries APPEND .cpp OUTPUT_VARIABLE library_sources)

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/eager.h"
+#include "api/gradient_exchange.h"
 #include "api/tape.h"
 
 namespace piragua {
@@ -79,7 +80,11 @@ class BackwardPass {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (is_wanted(roots[i])) send(roots[i], first_gradient(outputs[i]->array, cotangents[i]));
     }
-    std::for_each(nodes.rbegin(), nodes.rend(), [&](const std::shared_ptr<TapeNode>& node) { pull_back(node); });
+    EarlyBuckets buckets(fills_leaves_, nodes, roots);
+    for (int node = static_cast<int>(nodes.size()); node-- > 0;) {
+      pull_back(nodes[node]);
+      if (buckets) buckets.start_ready(node, [&](const Tensor& leaf) { return gradients_[{leaf.get(), -1}]; });
+    }
     for (const Tensor& leaf : hooked_leaves_) run_hooks(leaf->hooks.get(), gradients_[{leaf.get(), -1}]);
     // Only now, so that a pass that fails leaves every `grad` as it was.
     for (auto& [tensor, gradient] : finished_) {
@@ -227,8 +232,9 @@ class BackwardPass {
     arguments.reserve(node.saved.size() + arriving.size());
     for (const TapeNode::Saved& saved : node.saved) arguments.push_back(restored(node, saved));
     arguments.insert(arguments.end(), arriving.begin(), arriving.end());
-    node.function->backward_for(selection).call(arguments, gradients, node.device);
+    node.function->backward_for(selection).call(arguments, gradients, node.device, node.received.get());
     for (std::size_t i = 0; i < edges.size(); ++i) send(*edges[i], std::move(gradients[i]));
+    if (!retain_graph_ && node.received) node.is_spent |= static_cast<bool>(std::exchange(node.received, nullptr));
     for (std::size_t i = 0; !retain_graph_ && i < node.saved.size(); ++i) {
       if (node.function->function().is_size(i)) continue;
       node.is_spent |= static_cast<bool>(std::exchange(node.saved[i].array.buffer, {}));

@@ -226,13 +226,17 @@ void EagerFunction::save_inputs(Recording& recording, Inputs arrays, const std::
   }
 }
 
-void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results, Device* target) {
+void EagerFunction::call(std::span<const Tensor> inputs, Tensors& results, Device* target,
+                         const distributed::Received* received) {
+  std::optional<distributed::Journal> journal;
+  if (exchanges_) journal.emplace(received);
   // A run that finds a guess wrong has changed nothing.
   for (Outcomes outcomes;;) {
     try {
       return call_expecting(outcomes, inputs, results, target);
     } catch (const Misprediction& wrong) {
       learn_from(wrong, outcomes);
+      if (journal) journal->rewind();
     }
   }
 }
@@ -269,7 +273,8 @@ void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Ten
   std::optional<KeepsNoOperands> is_training;
   if (recording.node || is_backward_) is_training.emplace();
   std::vector<Array> outputs = bound->result_layouts();
-  if (long_call_wrapper && bound->footprint() > kLongCallBytes) {
+  if (exchanges_) distributed::Journal::current().is_kept_for_backward = recording.node != nullptr;
+  if (long_call_wrapper && (exchanges_ || bound->footprint() > kLongCallBytes)) {
     // Other threads may change the tensors meanwhile.
     std::vector<Array> held;
     held.reserve(inputs.size());
@@ -278,6 +283,7 @@ void EagerFunction::call_expecting(const Outcomes& outcomes, std::span<const Ten
   } else {
     bound->run(arrays.span(), outputs);
   }
+  if (exchanges_ && recording.node) recording.node->received = distributed::Journal::current().received();
   if (!first_contents.empty()) {
     for (std::size_t i = 0; i < inputs.size(); ++i) arrays[i] = &first_contents[i];
     save_inputs(recording, arrays.span(), outputs);

@@ -3,7 +3,9 @@
 #include <map>
 
 #include "api/callbacks.h"
+#include "distributed/journal.h"
 #include "exec/function.h"
+#include "ops/collective.h"
 
 namespace piragua {
 
@@ -32,11 +34,13 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
       : name_(std::move(name)),
         function_(std::move(program), std::move(options)),
         is_backward_(is_backward),
+        exchanges_(holds_collective(function_.program().block())),
         trace_(trace) {}
 
   /// Runs it, and records it if gradients are on and an input needs one. Appends the results that update no input.
-  /// `target` is where it runs if no input is on a device.
-  void call(std::span<const Tensor> inputs, Tensors& results, Device* target = nullptr);
+  /// `target` is where it runs if no input is on a device. A backward pass gets what its forward pass `received`.
+  void call(std::span<const Tensor> inputs, Tensors& results, Device* target = nullptr,
+            const distributed::Received* received = nullptr);
 
   /// Takes this function's inputs, its results, and a cotangent for each result that `arrives`; gives the gradient of
   /// each input that is `wanted`. `selection` has a '0' or '1' for each of the inputs and then each of the results.
@@ -65,7 +69,7 @@ class EagerFunction : public std::enable_shared_from_this<EagerFunction> {
 
   std::string name_;
   Function function_;
-  bool is_backward_;
+  bool is_backward_, exchanges_;
   std::optional<Trace> trace_;
   std::map<std::string, std::shared_ptr<EagerFunction>> backwards_;
 };
@@ -115,6 +119,8 @@ struct TapeNode {
   std::size_t input_count = 0;
   /// Where the function ran.
   Device* device = nullptr;
+  /// What the call's collectives gave, if it has any.
+  std::shared_ptr<const distributed::Received> received;
   /// Later calls have higher numbers.
   std::uint64_t sequence = 0;
   /// A backward pass has let go of buffers that another would need.

@@ -6,6 +6,7 @@
 #include "exec/device_frame.h"
 #include "exec/host_fallbacks.h"
 #include "exec/library_calls.h"
+#include "ops/collective.h"
 #include "ops/op_def.h"
 #include "runtime/device.h"
 #include "runtime/device_memory.h"
@@ -47,6 +48,8 @@ void DeviceProgram::plan_tasks() {
     if (step.kind != Step::Kind::kCall) continue;
     task.is_on_containers = is_on_containers(step);
     if (!task.is_on_containers) task.form = form_on_device(step.call);
+    // A collective takes its tensors wherever they are.
+    if (is_collective(*step.call.def)) task.form = [](Device&, HostCall& call) { call.op.def->rules.run(call); };
     if (!task.form && !step.call.def->has(kStructural)) note_run_through_host(step);
   }
   if (device_.can_capture()) find_stretches(executable_->top_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fork_safe_mutex.h"
+#include "distributed/journal.h"
 #include "exec/device_program.h"
 #include "exec/kernel_collection.h"
 #include "exec/library_calls.h"
@@ -188,6 +189,7 @@ void learn_from(const Misprediction& wrong, Outcomes& outcomes) {
 }
 
 Function::Results Function::run(Inputs inputs, Device* target) {
+  distributed::Journal journal;
   // A step that can throw comes before any that overwrites an input, so a run that stops has changed nothing.
   for (Outcomes outcomes;;) {
     const std::shared_ptr<const BoundFunction> bound = bind(inputs, outcomes, target);
@@ -197,6 +199,7 @@ Function::Results Function::run(Inputs inputs, Device* target) {
       return results;
     } catch (const Misprediction& wrong) {
       learn_from(wrong, outcomes);
+      journal.rewind();
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "formats/export_writer.h"
 #include "ir/rewrite.h"
 #include "ops/builder.h"
+#include "ops/collective.h"
 #include "ops/vocabulary.h"
 #include "passes/passes.h"
 
@@ -268,7 +269,7 @@ class Exporter {
     } else if (op.name() == "prim.fail") {
       const ValueId never = graph_.number(false, DType::kBool, {1});
       graph_.add("pd_op.assert", {never, graph_.combine({never})}, {{"summarize", {Tag::kInt64, std::int64_t{1}}}}, {});
-    } else if (op.has(kEffect | kRecalls)) {
+    } else if (op.has(kEffect | kRecalls) && !is_collective(op.info())) {
       // Paddle's own ops check their sizes.
     } else if (op.has(kIdentity)) {
       const bool cuts = op.name() == "prim.detach";

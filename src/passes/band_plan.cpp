@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/collective.h"
 #include "ops/op_def.h"
 
 namespace piragua {
@@ -39,6 +40,7 @@ class Planner {
   std::optional<BandPlan> run(const Block& program, const Size& rows) {
     plan_.rows = rows;
     int products = 0, banded = 0;
+    bool has_late_collective = false;
     for (const Operation* op : program.operations()) {
       const Values inputs = inputs_of(*op);
       const auto any_from = [&](const std::unordered_set<const Operation*>& ops) {
@@ -46,7 +48,10 @@ class Planner {
       };
       const bool follows = any_from(plan_.inside), is_heavy = has_products(*op);
       products += static_cast<int>(is_heavy);
-      if (op->has(kTerminator) || any_from(plan_.after)) {
+      // Collectives keep their order.
+      const bool exchanges = holds_collective(*op);
+      has_late_collective |= exchanges && (follows || any_from(plan_.after));
+      if (op->has(kTerminator) || any_from(plan_.after) || (exchanges && has_late_collective)) {
         plan_.after.insert(op);
       } else if ((follows || (is_heavy && is_batched(*op))) && fits(*op)) {
         plan_.inside.insert(op);
@@ -57,7 +62,8 @@ class Planner {
       }
     }
     // A check may be what makes the operations after it safe.
-    if (std::ranges::any_of(plan_.after, [](const Operation* op) { return op->has(kEffect); })) return std::nullopt;
+    const auto is_check = [](const Operation* op) { return op->has(kEffect) && !is_collective(op->info()); };
+    if (std::ranges::any_of(plan_.after, is_check)) return std::nullopt;
     if (4 * banded < 3 * products || (!has_loops_ && banded < kFewestProducts)) return std::nullopt;
     if (!has_plain_borders(program) || !choose_rows(program)) return std::nullopt;
     return std::move(plan_);

@@ -9,7 +9,7 @@ namespace piragua {
 namespace {
 
 bool is_safe_to_run_early(const Operation& op) {
-  if (!op.regions().empty() || op.has(kStructural)) return false;
+  if (!op.regions().empty() || op.has(kStructural | kEffect)) return false;
   return rules_of(op).element ? !can_fault(op) : op.operands().empty();
 }
 

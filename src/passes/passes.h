@@ -28,6 +28,11 @@ void simplify(Program& program, Symbols& symbols);
 /// threads meet only at the end, where the bands' shares of each sum over the batch are added up.
 void split_batch(Program& program, Symbols& symbols);
 
+/// Moves the start of each bucket of gradients up to where those are ready, and has the collectives that precede a
+/// guess noted, so that a run which is repeated exchanges nothing twice. It comes last, as the order of operations is
+/// final.
+void place_collectives(Program& program, Symbols& symbols);
+
 /// Drops the loop variables and the results of branches that nothing needs. Gradients leave many: for inputs that no
 /// one asked about, and stacks of values that only those read.
 void prune_regions(Program& program);

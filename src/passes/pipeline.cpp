@@ -26,6 +26,7 @@ HostProgram run_pipeline(Program specialised, Symbols& symbols, const std::vecto
   simplify(program, symbols);
   finished("simplify");
   if (fuses && makes_bands) split_batch(program, symbols);
+  place_collectives(program, symbols);
 
   HostProgram host = lower(program, inputs, results, fuses);
   for (std::size_t i = 0; i < sources.size(); ++i) host.results[i].gradient_sources = sources[i];

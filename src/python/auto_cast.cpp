@@ -40,8 +40,8 @@ nb::object cast_to(DType dtype, nb::handle object) {
 
 /// A cast would send a write to a copy, or change what the op is there to keep.
 bool is_exempt(const OpDef& op) {
-  return op.has(kStructural | kOnArrays) || op.name.ends_with('_') || op.name == "cast" || op.name == "assign" ||
-         op.name == "view_dtype" || op.name == "as_strided";
+  return op.has(kStructural | kOnArrays | kEffect) || op.name.ends_with('_') || op.name == "cast" ||
+         op.name == "assign" || op.name == "view_dtype" || op.name == "as_strided";
 }
 
 bool is_sequence(nb::handle object) { return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()); }

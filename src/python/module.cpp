@@ -3,6 +3,7 @@
 #include "api/eager.h"
 #include "exec/executable.h"
 #include "python/devices.h"
+#include "python/distributed.h"
 #include "python/inspection.h"
 #include "python/objects.h"
 #include "python/tracing.h"
@@ -143,5 +144,6 @@ NB_MODULE(_core, module) {
   python::bind_saved_models(module);
   python::bind_program_files(module);
   python::bind_inspection(module);
+  python::bind_distributed(module);
   python::bind_process_state(module);
 }

@@ -61,6 +61,9 @@ struct Device::State {
   DeviceAllocator allocator;
   std::int64_t peak_allocated = 0, peak_reserved = 0, most_ever_allocated = 0;
 
+  static bool finish_at_exit();
+  static const bool kFinishesAtExit;
+
   bool is_inherited() const { return generation != fork_generation(); }
   void require_own(const std::string& name) const {
     if (is_inherited()) fail(ErrorKind::kRuntime, "the device {} cannot be used: {}", name, kForkedReason);
@@ -114,18 +117,22 @@ Device::Device(const PiraguaDevicePlugin& plugin, std::string_view type, int ind
     throw;
   }
   state_ = state.release();
+  State::finish_at_exit();
+}
 
-  // A driver that is still compiling or running when its own destructors start crashes the exit. The main thread's
-  // locals go before all of them; a handler goes only before those of the objects that exist by now.
+// A driver that is still compiling or running when its own destructors start crashes the exit. The main thread's locals
+// go before all of them; a handler goes only before those of the objects that exist by now. So this is also called when
+// the library is loaded, which is on the main thread even in most programs that open a device on another.
+bool Device::State::finish_at_exit() {
   struct Finisher {
     ~Finisher() { finish_all(); }
   };
-  if (gettid() == getpid()) {
-    thread_local const Finisher finisher;
-  } else {
-    std::atexit(finish_all);
-  }
+  if (gettid() != getpid()) return std::atexit(finish_all) == 0;
+  thread_local const Finisher finisher;
+  return true;
 }
+
+const bool Device::State::kFinishesAtExit = finish_at_exit();
 
 void Device::finish_all() {
   for (Device* device : opened()) device->plugin_.stream_synchronize(device->state_->stream);
@@ -321,6 +328,25 @@ bool Device::convolution(const PiraguaConvolution& call) {
 bool Device::attention(const PiraguaAttention& call) {
   const Turn turn(*this);
   return plugin_.attention && was_accepted(plugin_.attention(state_->stream, &call), "run attention");
+}
+
+bool Device::communicator_id(char* id) {
+  const Turn turn(*this, Turn::kImmediate);
+  const PiraguaStatus status = plugin_.communicator_id ? plugin_.communicator_id(id) : PIRAGUA_UNSUPPORTED;
+  if (status != PIRAGUA_UNSUPPORTED) check(status, "prepare to meet other devices");
+  return status == PIRAGUA_OK;
+}
+
+PiraguaCommunicator* Device::create_communicator(const char* id, int rank, int size) {
+  const Turn turn(*this, Turn::kImmediate);
+  PiraguaCommunicator* communicator = nullptr;
+  check(plugin_.communicator_create(state_->device, id, rank, size, &communicator), "meet the other ranks' devices");
+  return communicator;
+}
+
+void Device::collective(PiraguaCommunicator* communicator, const PiraguaCollective& call) {
+  const Turn turn(*this, Turn::kImmediate);
+  check(plugin_.collective(state_->stream, communicator, &call), "exchange data with other devices");
 }
 
 Device::EventHandle Device::record_event() {

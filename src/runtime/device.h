@@ -85,6 +85,11 @@ class Device {
   bool convolution(const PiraguaConvolution& call);
   bool attention(const PiraguaAttention& call);
 
+  /// False if the plug-in cannot exchange with the devices of other processes. A communicator lasts as long as they do.
+  bool communicator_id(char* id);
+  PiraguaCommunicator* create_communicator(const char* id, int rank, int size);
+  void collective(PiraguaCommunicator* communicator, const PiraguaCollective& call);
+
   /// An event that happens when the work given so far is done.
   EventHandle record_event();
   bool has_happened(PiraguaEvent* event);

@@ -110,6 +110,7 @@ void add_faults(PiraguaDevicePlugin& table) {
   if (has_fault("no-fill")) table.fill = nullptr;
   if (has_fault("half-a-graph")) table.graph_replay = nullptr;
   if (has_fault("communicators") || has_fault("deaf-exchange")) add_communicators(table);
+  if (has_fault("peers")) add_peers(table);
   if (has_fault("older")) table.size = offsetof(PiraguaDevicePlugin, load);
   if (has_fault("small")) make_small(table);
   if (has_fault("silent")) table.last_error = [] { return ""; };

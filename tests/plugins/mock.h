@@ -15,6 +15,9 @@ bool has_fault(std::string_view name);
 /// Does the work, or records it if a graph is being captured.
 PiraguaStatus submit(const std::function<PiraguaStatus()>& work);
 
+/// Collectives with the mock devices of other processes.
+void add_peers(PiraguaDevicePlugin& table);
+
 /// These compute on the host.
 PiraguaStatus matmul(PiraguaStream* stream, const PiraguaMatmul* call);
 PiraguaStatus convolution(PiraguaStream* stream, const PiraguaConvolution* call);

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "ops/builder.h"
+#include "ops/collective.h"
 #include "ops/primitives/regions.h"
 
 namespace piragua {
@@ -60,7 +61,10 @@ void save_variables_once(const Operation& forward, const ValueMap& fetched, Bloc
 /// The backward loop carries the trips left, the gradient of each carried value, and the sum for each captured one.
 Values reversed_loop(const Backward& op, const Values& sources, const Values& arriving) {
   Operation& loop = *op.operation;
-  if (op.has("site")) loop.set_attribute("saves", Scalar(true));
+  // Keeping to a budget runs trips again, which the other ranks would not.
+  const bool exchanges = holds_collective(loop);
+  require(!exchanges || !op.has("memory_budget"), "a loop that holds a collective cannot have a memory budget");
+  if (op.has("site") && !exchanges) loop.set_attribute("saves", Scalar(true));
   Values outputs;
   for (std::size_t i = 0; i < arriving.size(); ++i) outputs.push_back(loop.body().yielded()[sources[i].position() + 1]);
   Values initial = add_carried(

@@ -28,7 +28,7 @@ std::unordered_set<const Operation*> repeatable_in(const Block& block, bool is_l
   const auto is_invariant = [&](Value value) { return value.block() != &block || invariant.contains(value.definer()); };
   for (const Operation* op : block.operations()) {
     const Values& operands = op->operands();
-    const bool is_plain = op->regions().empty() && !op->has(kStructural);
+    const bool is_plain = op->regions().empty() && !op->has(kStructural | kEffect);
     if (is_loop && is_plain && std::all_of(operands.begin(), operands.end(), is_invariant) && !mentions(*op, local)) {
       invariant.insert(op);
     }
