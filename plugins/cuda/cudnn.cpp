@@ -70,7 +70,12 @@ class Descriptor {
   void keep(const Descriptor& other) { owners_.insert(owners_.end(), other.owners_.begin(), other.owners_.end()); }
 
   Descriptor& finalize() {
-    cudnn().cudnnBackendFinalize(handle_);
+    const cudnnStatus_t status = cudnn().cudnnBackendFinalize.result(handle_);
+    // This is also how cuDNN refuses sizes and strides that are past its limits.
+    if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_BAD_PARAM) {
+      decline(std::string("cuDNN refuses these arguments: ") + cudnn().cudnnGetErrorString.result(status));
+    }
+    check(status, "cudnnBackendFinalize");
     return *this;
   }
 

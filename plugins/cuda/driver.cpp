@@ -47,7 +47,7 @@ void* workspace_of(PiraguaStream& stream, std::size_t bytes) {
     CUdeviceptr address = 0;
     const CUresult status = driver().cuMemAlloc.result(&address, size);
     if (status == CUDA_ERROR_OUT_OF_MEMORY) decline("there is no room for the library's workspace");
-    check(status, "cuMemAlloc");
+    check(status, driver().cuMemAlloc.name());
     stream.workspace_owners.push_back(on_release([address] { driver().cuMemFree(address); }));
     stream.workspace = address;
     stream.workspace_bytes = size;

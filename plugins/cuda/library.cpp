@@ -60,11 +60,12 @@ void* open_file(const std::string& path) { return dlopen(path.c_str(), RTLD_LAZY
 
 }  // namespace
 
+PiraguaStatus report(PiraguaStatus status, const char* text) noexcept {
+  std::snprintf(error_text.data(), error_text.size(), "%s", text);
+  return status;
+}
+
 PiraguaStatus report_exception() noexcept {
-  const auto report = [](PiraguaStatus status, const char* text) {
-    std::snprintf(error_text.data(), error_text.size(), "%s", text);
-    return status;
-  };
   deferred = nullptr;
   try {
     throw;

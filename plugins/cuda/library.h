@@ -19,7 +19,8 @@ struct Failure : std::runtime_error {
 /// Leaves this call to the core's own kernels.
 [[noreturn]] inline void decline(const std::string& reason) { throw Failure(reason, PIRAGUA_UNSUPPORTED); }
 
-/// Turns the exception in flight into a status and the text of `last_error`.
+/// Each sets the text of `last_error`, and gives the status; the second takes both from the exception in flight.
+PiraguaStatus report(PiraguaStatus status, const char* text) noexcept;
 PiraguaStatus report_exception() noexcept;
 const char* last_error();
 
@@ -74,6 +75,7 @@ class Function<Status(Parameters...)> {
   void operator()(Parameters... arguments) const { check(pointer_(arguments...), name_); }
   /// For the caller that reads the result itself.
   [[nodiscard]] Status result(Parameters... arguments) const { return pointer_(arguments...); }
+  const char* name() const { return name_; }
 
  private:
   Status (*pointer_)(Parameters...);

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "collectives.h"
 #include "compiler.h"
 #include "library_calls.h"
 
@@ -186,11 +187,13 @@ PiraguaStatus event_record(PiraguaEvent* event, PiraguaStream* stream) {
 }
 
 PiraguaStatus event_query(PiraguaEvent* event) {
-  return on_device(*event->device, [&](const Driver& cuda) {
-    const CUresult status = cuda.cuEventQuery.result(event->handle);
-    if (status == CUDA_ERROR_NOT_READY) throw Failure("the event has not happened yet", PIRAGUA_NOT_READY);
-    check(status, "cuEventQuery");
+  CUresult answer = CUDA_SUCCESS;
+  const PiraguaStatus status = on_device(*event->device, [&](const Driver& cuda) {
+    answer = cuda.cuEventQuery.result(event->handle);
+    if (answer != CUDA_ERROR_NOT_READY) check(answer, "cuEventQuery");
   });
+  if (status != PIRAGUA_OK || answer == CUDA_SUCCESS) return status;
+  return report(PIRAGUA_NOT_READY, "the event has not happened yet");
 }
 
 PiraguaStatus event_synchronize(PiraguaEvent* event) {
@@ -323,6 +326,12 @@ constexpr PiraguaDevicePlugin kPlugin{
     .capture_end = capture_end,
     .graph_replay = graph_replay,
     .graph_destroy = destroy<PiraguaGraph>,
+#ifdef PIRAGUA_HAS_NCCL
+    .communicator_id = communicator_id,
+    .communicator_create = communicator_create,
+    .communicator_destroy = communicator_destroy,
+    .collective = collective,
+#endif
 };
 
 }  // namespace

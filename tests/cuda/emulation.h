@@ -46,6 +46,11 @@ inline float emulate_conversion(short a) { return __builtin_bit_cast(_Float16, a
 inline short emulate_conversion(float a) { return __builtin_bit_cast(short, static_cast<_Float16>(a)); }
 
 template <class T>
+T atomicAdd(T* word, T value) {
+  return (*word += value) - value;
+}
+
+template <class T>
 T atomicCAS(T* word, T expected, T value) {
   const T old = *word;
   if (old == expected) *word = value;

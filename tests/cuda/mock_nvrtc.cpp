@@ -26,15 +26,17 @@ std::string contents_of(const std::string& path) {
   return bytes;
 }
 
-/// For each kernel, a function that describes it.
+/// For each kernel, a function that describes it. The conformance test begins its kernels with a macro.
 std::string descriptions_for(const std::string& source) {
   std::string text;
-  for (std::size_t at = 0; (at = source.find("__global__", at + 1)) != std::string::npos;) {
-    std::size_t end = source.find('(', at);
-    if (source.substr(at, end - at).ends_with("__launch_bounds__")) end = source.find('(', end + 1);
-    const std::size_t start = source.rfind(' ', end) + 1;
-    const std::string name = source.substr(start, end - start);
-    text += "\nextern \"C\" EmulatedKernel describe_" + name + "() { return emulate<" + name + ">(" + name + "); }";
+  for (const char* opening : {"\nextern \"C\" __global__", "\nKERNEL "}) {
+    for (std::size_t at = 0; (at = source.find(opening, at + 1)) != std::string::npos;) {
+      std::size_t end = source.find('(', at);
+      if (source.substr(at, end - at).ends_with("__launch_bounds__")) end = source.find('(', end + 1);
+      const std::size_t start = source.rfind(' ', end) + 1;
+      const std::string name = source.substr(start, end - start);
+      text += "\nextern \"C\" EmulatedKernel describe_" + name + "() { return emulate<" + name + ">(" + name + "); }";
+    }
   }
   return text;
 }

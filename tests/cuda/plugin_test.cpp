@@ -452,6 +452,8 @@ TEST(CudaFaults, EveryCallThatFailsIsReportedByNameAndLeaksNothingElse) {
     EXPECT_THROW(use_every_entry(session), std::runtime_error) << name;
     EXPECT_TRUE(error_says(name + " failed")) << name << ": " << plugin().last_error();
     EXPECT_EQ(mock::context_depth(), 0) << name;
+    // Nothing may be freed while work is pending. The second thing that was made is the stream.
+    if (session.undo.size() >= 2) plugin().stream_synchronize(session.stream);
     session.close();
     // Where giving something back fails, or the context does around a call, that thing is lost.
     const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };

@@ -1,0 +1,1 @@
+"""Checks and times a device. Nothing here installs or downloads anything."""
