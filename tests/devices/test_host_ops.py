@@ -13,8 +13,9 @@ from piragua import _core
 from piragua.testing import ops_reached
 
 MANUAL = Path(__file__).parents[2] / "docs/devices.md"
-# It has no operands, and the manual speaks of it apart.
-ON_HOST = set(_core.ops_without_device_form()) - {"assign_value"}
+# The manual speaks of constants and of collectives apart.
+APART = {"assign_value", "prim.exchange", "prim.start_bucket", "prim.finish_bucket"}
+ON_HOST = set(_core.ops_without_device_form()) - APART
 
 
 def test_the_manual_lists_every_op_that_goes_through_the_host():
