@@ -1,6 +1,8 @@
 #include "backends/cpu/ir_writer.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/error.h"
 
@@ -11,8 +13,9 @@ std::optional<std::int64_t> known_value(Register value) {
   return is_known ? std::optional<std::int64_t>(LLVMConstIntGetSExtValue(value)) : std::nullopt;
 }
 
-IrWriter::IrWriter()
-    : context_(LLVMContextCreate()),
+IrWriter::IrWriter(const Target& target)
+    : target_(target),
+      context_(LLVMContextCreate()),
       module_(LLVMModuleCreateWithNameInContext("kernel", context_)),
       builder_(LLVMCreateBuilderInContext(context_)) {}
 
@@ -159,6 +162,11 @@ Register IrWriter::or_zeros(Register condition, Register pointer) const {
   return select(condition, pointer, typed_pointer(zeros, type(DType::kInt8)));
 }
 
+Register IrWriter::is_full(Register mask) const {
+  LLVMTypeRef bits = LLVMIntTypeInContext(context_, lanes_of(mask));
+  return LLVMBuildICmp(builder_, LLVMIntEQ, LLVMBuildBitCast(builder_, mask, bits, ""), LLVMConstAllOnes(bits), "");
+}
+
 Register IrWriter::load(Register pointer, DType dtype, int lanes, Register mask) {
   if (dtype == DType::kBool) {
     return compare(LLVMIntNE, load(pointer, DType::kInt8, lanes, mask), constant(0, DType::kInt8));
@@ -167,8 +175,13 @@ Register IrWriter::load(Register pointer, DType dtype, int lanes, Register mask)
   if (lanes > 1 && ((mask && lanes_of(mask) > 1) || lanes_of(pointer) > 1)) {
     const Registers arguments = {pointer, splat(mask ? mask : constant(true, DType::kBool), lanes),
                                  LLVMConstNull(loaded)};
-    return masked_access(lanes_of(pointer) > 1 ? "llvm.masked.gather" : "llvm.masked.load", loaded, arguments, 0,
-                         size_of(dtype));
+    if (lanes_of(pointer) > 1) return masked_access("llvm.masked.gather", loaded, arguments, 0, size_of(dtype));
+    const auto masked = [&] {
+      return Registers{masked_access("llvm.masked.load", loaded, arguments, 0, size_of(dtype))};
+    };
+    if (target_.has_fast_masked_loads()) return masked()[0];
+    return choose(
+        is_full(mask), [&] { return Registers{load(pointer, dtype, lanes)}; }, masked)[0];
   }
   if (mask) pointer = or_zeros(mask, pointer);
   Register value = LLVMBuildLoad2(builder_, loaded, typed_pointer(pointer, loaded), "");
@@ -182,8 +195,16 @@ void IrWriter::store(Register pointer, DType dtype, Register value, Register mas
     return store(pointer, DType::kInt8, LLVMBuildZExt(builder_, value, type(DType::kInt8, lanes), ""), mask);
   }
   if (lanes > 1 && ((mask && lanes_of(mask) > 1) || lanes_of(pointer) > 1)) {
-    masked_access(lanes_of(pointer) > 1 ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
-                  {value, pointer, splat(mask ? mask : constant(true, DType::kBool), lanes)}, 1, size_of(dtype));
+    const auto masked = [&] {
+      masked_access(lanes_of(pointer) > 1 ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
+                    {value, pointer, splat(mask ? mask : constant(true, DType::kBool), lanes)}, 1, size_of(dtype));
+      return Registers();
+    };
+    const auto whole = [&] {
+      store(pointer, dtype, value);
+      return Registers();
+    };
+    lanes_of(pointer) > 1 || target_.has_fast_masked_stores() ? masked() : choose(is_full(mask), whole, masked);
     return;
   }
   when(mask ? mask : constant(true, DType::kBool), [&] {
@@ -263,7 +284,15 @@ Registers IrWriter::repeat(Register enters, const Registers& carried,
   }
   Registers next = body(current);
   LLVMBasicBlockRef bottom = LLVMGetInsertBlock(builder_);
-  LLVMBuildCondBr(builder_, next[0], top, after);
+  Register branch = LLVMBuildCondBr(builder_, next[0], top, after);
+  if (std::exchange(is_loop_hot_, false)) {
+    constexpr int kTrips = 1000;
+    std::array weights = {LLVMMDStringInContext2(context_, "branch_weights", 14),
+                          LLVMValueAsMetadata(constant(kTrips, DType::kInt32)),
+                          LLVMValueAsMetadata(constant(1, DType::kInt32))};
+    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(context_, "prof", 4),
+                    LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, weights.data(), weights.size())));
+  }
 
   LLVMPositionBuilderAtEnd(builder_, after);
   Registers results;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/cpu/target.h"
 #include "base/scalar.h"
 
 namespace piragua::cpu {
@@ -18,7 +19,7 @@ using Registers = std::vector<Register>;
 /// Writes one LLVM module. No IR pass runs afterwards, so what is written here is in SSA form and already hoisted.
 class IrWriter {
  public:
-  IrWriter();
+  explicit IrWriter(const Target& target);
   IrWriter(const IrWriter&) = delete;
   IrWriter& operator=(const IrWriter&) = delete;
   ~IrWriter();
@@ -86,6 +87,8 @@ class IrWriter {
   Registers uneven_loop(Register begin, Register end, const Registers& carried, const LoopBody& body);
   /// Runs if it `enters`, and again for as long as the first value that the body gives is true.
   Registers repeat(Register enters, const Registers& carried, const std::function<Registers(const Registers&)>& body);
+  /// Says that the loop being written has many trips, so that its values get registers before those of any other.
+  void mark_loop_hot() { is_loop_hot_ = true; }
   void when(Register condition, const std::function<void()>& body);
   Registers choose(Register condition, const std::function<Registers()>& if_true,
                    const std::function<Registers()>& if_false);
@@ -93,14 +96,17 @@ class IrWriter {
 
  private:
   LLVMBasicBlockRef add_block() const;
+  Register is_full(Register mask) const;
   Register typed_pointer(Register pointer, LLVMTypeRef pointee) const;
   Register masked_access(std::string_view name, LLVMTypeRef type, Registers arguments, std::size_t pointer_at,
                          int alignment) const;
 
+  const Target& target_;
   LLVMContextRef context_;
   LLVMModuleRef module_;
   LLVMBuilderRef builder_;
   Register function_ = nullptr;
+  bool is_loop_hot_ = false;
 };
 
 /// The value of an integer constant.

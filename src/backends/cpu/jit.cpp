@@ -73,7 +73,7 @@ LLVMOrcLLJITRef jit() {
 
 std::string compile_object(const CodeWriter& write, const std::string& name, const Target& target) {
   LLVMTargetMachineRef machine = machine_for(target);
-  IrWriter ir;
+  IrWriter ir(target);
   LLVMSetTarget(ir.module(), target.triple.c_str());
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
   LLVMSetModuleDataLayout(ir.module(), layout);

@@ -136,7 +136,7 @@ void Panel::finish_row(Register sums) const {
   const int pair = 2 * product_.lanes;
   const Size& columns = product_.columns;
   if (nodes < kLongEpilogue || nodes > kLongestPaired || product_.widths[0] % 2 != 0 || !columns.is_constant() ||
-      columns.constant() % pair != 0) {
+      (columns.constant() % pair != 0 && columns.constant() < 2 * pair)) {
     return for_each_vector(false, finish);
   }
   Register width = product_.widths.size() > 1 ? ir.subtract(end_, first_) : ir.integer(product_.panel_width());
@@ -176,6 +176,7 @@ void Tile::store(const Registers& sums, Register place, Register stride) const {
 }
 
 void Tile::add_products(Registers& sums, const Registers& rows, Register offset, Register b_row) const {
+  ir_.mark_loop_hot();
   Registers b;
   for (int v = 0; v < vectors_; ++v) b.push_back(ir_.load(vector_at(b_row, ir_.integer(0), v), dtype_, lanes_));
   for (int row = 0; row < rows_; ++row) {
