@@ -41,6 +41,21 @@ MatrixPlan::MatrixPlan(const Kernel& kernel, const Target& target, Product found
   choose_packing();
 }
 
+/// With few rows the time goes to reading `b`. Threads that divide the sum each read one stretch of it, and the same
+/// one that they write when they divide the rows of its gradient.
+bool MatrixPlan::streams_b() const {
+  constexpr std::int64_t kMostRows = 128, kShortestSum = 512, kSmallestB = 1 << 17;
+  const Size& length = kernel_.extents.back();
+  if (kernel_.rank() != kernel_.outer_rank + 1 || b().op != ScalarOp::kLoad ||
+      b().index.stride_of(product_.column_axis) != Size(1)) {
+    return false;
+  }
+  return row_count_.is_constant() && length.is_constant() && product_.columns.is_constant() &&
+         row_count_.constant() <= kMostRows && length.constant() >= kShortestSum &&
+         length.constant() * product_.columns.constant() >= kSmallestB &&
+         2 * partial_size().constant() <= kMostPartials;
+}
+
 void MatrixPlan::choose_blocks() {
   Size most_steps = std::clamp(cached_elements_ / 4 / width_, kFewestSteps, kMostSteps);
   if (is_transposed_) {
@@ -48,11 +63,16 @@ void MatrixPlan::choose_blocks() {
     most_steps = derived_.add(
         max(min(floor_div(cached_elements_ / 2, max(step_stride_, 1)), kMostTransposedSteps), kFewestSteps));
   }
+  const bool divides_depth = batch_.empty() && (is_transposed_ || streams_b());
+  if (divides_depth && !is_transposed_) {
+    const Size& length = kernel_.extents.back();
+    most_steps = ceil_div(length, ceil_div(length, 2 * kFewestSteps) * 2);
+  }
   depth_.emplace(kernel_, most_steps, derived_);
   const Size& blocks = depth_->blocks;
 
   blocks_per_split_ = blocks;
-  if (is_transposed_ && batch_.empty()) {
+  if (divides_depth) {
     const Size most =
         derived_.add(min(min(floor_div(kMostPartials, partial_size()), kMostSplits), floor_div(blocks, 2)));
     blocks_per_split_ = derived_.add(ceil_div(blocks, max(floor_div(most, 2) * 2, 1)));

@@ -15,7 +15,7 @@ class MatrixPlan : public Schedule {
   const Node& b() const { return kernel_.nodes[product_.b]; }
   bool packs() const { return !is_like_panel_.is(1); }
   Size partial_size() const { return tiles_ * tile_rows_ * panels_ * width_; }
-    /// The scratch elements for a block of `b` and for the kept tiles. A packed tile of `a` follows them.
+  /// The scratch elements for a block of `b` and for the kept tiles. A packed tile of `a` follows them.
   Size panels_scratch() const { return (depth_->block_steps + kept_tiles_ * tile_rows_) * group_ * width_; }
   /// The batch, the part of a split sum, the group of panels, and the tile.
   Shape task_extents() const;
@@ -33,7 +33,7 @@ class MatrixPlan : public Schedule {
   Size row_count_, tiles_, panels_;
   /// Of `a`. It is transposed if its rows lie side by side, as in the gradient of a weight.
   Size row_stride_, step_stride_;
-    bool is_transposed_ = false;
+  bool is_transposed_ = false;
   /// Whether each tile's part of `a` is copied to scratch memory, step by step, for all the group's panels to read.
   bool packs_rows_ = false;
   std::optional<Depth> depth_;
@@ -45,6 +45,7 @@ class MatrixPlan : public Schedule {
   Size b_stride_ = 0, is_like_panel_ = 0, reads_in_place_ = 0;
 
  private:
+  bool streams_b() const;
   void choose_blocks();
   void choose_packing();
 };
