@@ -39,10 +39,13 @@ def conv(x: Array, w: Array, stride: int = 1) -> Array:
     return lax.conv_general_dilated(x, w, (stride, stride), pad, dimension_numbers=("NHWC", "HWIO", "NHWC"))
 
 
-def normalize(p: Parameters, name: str, x: Array, axes: int | tuple[int, ...]) -> tuple[Array, Array, Array]:
+def moments(x: Array, axes: int | tuple[int, ...]) -> tuple[Array, Array]:
     mean = x.mean(axes, keepdims=True)
-    var = (x * x).mean(axes, keepdims=True) - mean * mean
-    return (x - mean) * (lax.rsqrt(var + workloads.NORM_EPS) * p[name + ".w"]) + p[name + ".b"], mean, var
+    return mean, (x * x).mean(axes, keepdims=True) - mean * mean
+
+
+def normalize(p: Parameters, name: str, x: Array, mean: Array, var: Array) -> Array:
+    return (x - mean) * (lax.rsqrt(var + workloads.NORM_EPS) * p[name + ".w"]) + p[name + ".b"]
 
 
 def cross_entropy(logits: Array, y: Array) -> Array:
@@ -140,7 +143,8 @@ def conv_train(p: Parameters, x: Array, y: Array) -> Case:
     def loss(p: Parameters, stats: Any, h: Array, y: Array) -> Any:
         updated = []
         for i, (run_mean, run_var) in enumerate(stats):
-            h, mean, var = normalize(p, f"bn{i}", conv(h, p[f"conv{i}.w"]), (0, 1, 2))
+            h = conv(h, p[f"conv{i}.w"])
+            mean, var = moments(h, (0, 1, 2))
             updated.append(
                 (
                     run_mean + workloads.BN_MOMENTUM * (mean.ravel() - run_mean),
@@ -148,11 +152,9 @@ def conv_train(p: Parameters, x: Array, y: Array) -> Case:
                 )
             )
             n, rows, cols, c = h.shape
-            h = (
-                jax.nn.relu(h[:, : rows // 2 * 2, : cols // 2 * 2])
-                .reshape(n, rows // 2, 2, cols // 2, 2, c)
-                .max((2, 4))
-            )
+            # With the crop after the norm, XLA compiles a gradient that differs from its uncompiled one.
+            h = normalize(p, f"bn{i}", h[:, : rows // 2 * 2, : cols // 2 * 2], mean, var)
+            h = jax.nn.relu(h).reshape(n, rows // 2, 2, cols // 2, 2, c).max((2, 4))
         return cross_entropy(linear(p, "head", h.reshape(n, -1)), y), updated
 
     channels = [len(p[f"bn{i}.w"]) for i in range(workloads.CONV_BLOCKS)]
@@ -163,11 +165,11 @@ def transformer_train(p: Parameters, x: Array, y: Array, heads: int) -> Case:
     def loss(p: Parameters, stats: Any, x: Array, y: Array) -> Any:
         h = x.reshape(-1, x.shape[-1])
         for i in range(2):
-            qkv = linear(p, f"qkv{i}", normalize(p, f"ln_a{i}", h, -1)[0])
+            qkv = linear(p, f"qkv{i}", normalize(p, f"ln_a{i}", h, *moments(h, -1)))
             q, k, v = qkv.reshape(*x.shape[:2], 3, heads, -1).transpose(2, 0, 3, 1, 4)
             mixed = jax.nn.softmax(q @ k.mT * q.shape[-1] ** -0.5) @ v
             h = h + linear(p, f"out{i}", mixed.swapaxes(1, 2).reshape(h.shape))
-            up = linear(p, f"up{i}", normalize(p, f"ln_f{i}", h, -1)[0])
+            up = linear(p, f"up{i}", normalize(p, f"ln_f{i}", h, *moments(h, -1)))
             h = h + linear(p, f"down{i}", jax.nn.gelu(up, approximate=False))
         return jnp.square(h.reshape(y.shape) - y).mean(), stats
 
