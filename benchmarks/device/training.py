@@ -120,6 +120,7 @@ def measure(workload: str, device: str, pythons: dict[str, str], rounds: int, si
     }
     if summary := speed.summarise(workload, finished, TARGETS[workload]):
         row |= {key: summary[key] for key in ("best_peer", "ratio", "target", "met")}
-        print(f"  {row['ratio']:.2f} times as fast as {row['best_peer']}; the target is {row['target']}")
+        caveat = ", the best peer that was not left out" if finished.failures else ""
+        print(f"  {row['ratio']:.2f} times as fast as {row['best_peer']}{caveat}; the target is {row['target']}")
     print(flush=True)
     return row
