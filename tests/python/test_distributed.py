@@ -1,11 +1,8 @@
-import sys
-
 import pytest
 
 import piragua as paddle
 from piragua import distributed as dist
 from piragua.distributed import fleet
-from piragua.distributed.launch import launch
 
 
 def test_a_script_for_many_processes_runs_in_one():
@@ -39,33 +36,42 @@ def test_collectives_give_back_what_they_got():
         dist.broadcast(x, src=1)
 
 
-def test_a_larger_world_is_refused(monkeypatch):
-    ran = []
-    dist.spawn(ran.append, (1,))
-    strategy = fleet.DistributedStrategy()
-    strategy.hybrid_configs = {"mp_degree": 2}
-    for attempt in (lambda: dist.spawn(ran.append, (2,), nprocs=2), lambda: fleet.init(strategy=strategy)):
-        with pytest.raises(NotImplementedError, match="2 processes"):
-            attempt()
-    assert ran == [1]
+def test_spawn_calls_the_function_of_one_rank():
+    assert dist.spawn(lambda x: x + 1, (1,), nprocs=1).return_queues[0].get() == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind", "message"),
+    [
+        ({"hybrid_configs": {"mp_degree": 2}}, NotImplementedError, "mp_degree.* would split the model"),
+        ({"pipeline": True}, NotImplementedError, "pipeline.* would split the model"),
+        ({"hybrid_configs": {"sharding_degree": 3}}, ValueError, "do not fit a job of 4 ranks"),
+        ({"hybrid_configs": {"dp_degree": 2}}, ValueError, "do not fit a job of 4 ranks"),
+        ({"sharding": True, "sharding_configs": {"stage": 2}}, NotImplementedError, "only stage 1"),
+    ],
+)
+def test_a_strategy_that_cannot_be_followed_is_refused(monkeypatch, settings, kind, message):
     monkeypatch.setenv("PADDLE_TRAINERS_NUM", "4")
-    queries = dist.get_rank, dist.get_world_size, dist.ParallelEnv, dist.init_parallel_env, dist.is_initialized
-    for attempt in (*queries, fleet.init, dist.barrier, lambda: paddle.DataParallel(paddle.nn.Tanh())):
-        with pytest.raises(NotImplementedError, match="4 processes"):
-            attempt()
+    strategy = fleet.DistributedStrategy()
+    for name, value in settings.items():
+        setattr(strategy, name, value)
+    with pytest.raises(kind, match=message):
+        fleet.init(is_collective=True, strategy=strategy)
 
 
-def test_launch(tmp_path, monkeypatch, capsys):
-    script = tmp_path / "train.py"
-    script.write_text("import sys\nprint(__name__, sys.argv[1:])")
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(sys, "argv", ["launch", str(script), "--gpus", "3"])
-    launch()
-    assert capsys.readouterr().out == "__main__ ['--gpus', '3']\n"
-    monkeypatch.setattr(sys, "argv", ["launch", "--gpus=0,1", str(script)])
-    with pytest.raises(SystemExit):
-        launch()
-    assert "2 processes" in capsys.readouterr().err
+def test_a_rank_knows_its_place_but_cannot_train_before_it_connects(monkeypatch):
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "4")
+    monkeypatch.setenv("PADDLE_TRAINER_ID", "3")
+    assert (dist.ParallelEnv().rank, dist.ParallelEnv().world_size, fleet.is_first_worker()) == (3, 4, False)
+    assert list(paddle.io.DistributedBatchSampler(range(10), 2)) == [[6, 7], [1]]
+    with pytest.raises(RuntimeError, match="call init_parallel_env"):
+        paddle.DataParallel(paddle.nn.Tanh())
+
+
+def test_only_adams_state_can_be_sharded():
+    layer = paddle.nn.Linear(2, 1)
+    with pytest.raises(NotImplementedError, match="not SGD's"):
+        dist.sharding.group_sharded_parallel(layer, paddle.optimizer.SGD(1.0, layer.parameters()), "os")
 
 
 def test_device_queries():

@@ -7,7 +7,7 @@ import numpy.typing as npt
 
 from piragua import _core, tensor
 from piragua._core import Tensor
-from piragua.autograd.backward_mode import backward
+from piragua.autograd.backward_mode import BackwardHook, backward
 from piragua.framework.patching import extends
 
 
@@ -28,7 +28,7 @@ class GradNode:
 class _GradientMethods:
     def backward(self: Any, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
         """Adds the gradient of this tensor, weighted by `grad_tensor` or by ones, to the `grad` of each leaf."""
-        if grad_tensor is None:
+        if grad_tensor is None and BackwardHook.run is None:
             _core.backward((self,), (None,), bool(retain_graph))
         else:
             backward(self, [grad_tensor], retain_graph)

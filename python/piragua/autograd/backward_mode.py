@@ -1,12 +1,19 @@
 """Gradients of eager tensors."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from piragua import _core
 from piragua._core import Tensor, Value
 from piragua.framework.mode import require_dynamic_mode
 from piragua.framework.tracing import current_trace
 from piragua.utils.nest import as_list
+
+
+class BackwardHook:
+    # Takes each backward pass as a function to call. It is set once there is a DataParallel over several ranks.
+    run: ClassVar[Callable[[Callable[[], Any]], None] | None] = None
 
 
 def _is_tensor(item: Any) -> bool:
@@ -47,7 +54,9 @@ def _cotangents(items: Any, outputs: list[Tensor], argument: str) -> list[Tensor
 def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
     """Adds the gradient of `tensors`, weighted by `grad_tensors` or by ones, to the `grad` of each leaf."""
     outputs = _tensors(tensors, "tensors")
-    _engine().backward(outputs, _cotangents(grad_tensors, outputs, "grad_tensors"), bool(retain_graph))
+    cotangents = _cotangents(grad_tensors, outputs, "grad_tensors")
+    run = functools.partial(_engine().backward, outputs, cotangents, bool(retain_graph))
+    run() if BackwardHook.run is None else BackwardHook.run(run)
 
 
 def grad(

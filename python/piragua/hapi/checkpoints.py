@@ -8,6 +8,7 @@ import numpy as np
 
 from piragua.framework import io
 from piragua.framework.dtype import dtype_name, numpy_dtype
+from piragua.hapi import ranks
 from piragua.nn.layer.layers import Layer
 from piragua.static.io import prefix_of, read_arrays
 
@@ -18,7 +19,9 @@ def save(path: Any, network: Layer, optimizer: Any, scaler: Any) -> None:
         raise ValueError(f"the path {prefix!r} ends without the name of a file")
     owners = {".pdparams": network, ".pdopt": optimizer, ".pdscaler": scaler}
     states = {prefix + suffix: owner.state_dict() for suffix, owner in owners.items() if owner is not None}
-    io.replace_files({file: io.pickle_writer(state) for file, state in states.items()})
+    # Every rank has come this far, since a sharded optimizer gathers its state from all of them.
+    if ranks.is_first():
+        io.replace_files({file: io.pickle_writer(state) for file, state in states.items()})
 
 
 def _mismatch(member: Any, array: Any) -> str | None:

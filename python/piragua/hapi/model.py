@@ -1,5 +1,6 @@
 """`paddle.Model`: the loops of training, evaluation and prediction around a network."""
 
+import functools
 import inspect
 import itertools
 import warnings
@@ -10,7 +11,7 @@ import numpy as np
 
 from piragua import io
 from piragua.framework.mode import in_dynamic_mode
-from piragua.hapi import checkpoints
+from piragua.hapi import checkpoints, ranks
 from piragua.hapi.callbacks import CallbackList, EarlyStopping, config_callbacks
 from piragua.hapi.model_summary import summary
 from piragua.hapi.steps import EagerSteps, Precision, Results, StaticSteps
@@ -92,6 +93,7 @@ class Model:
                 raise AssertionError(f"metrics must be Metrics, and a {type(metric).__name__} is none")
         precision = Precision.read(amp_configs)
         self._optimizer, self._loss, self._metrics = optimizer, loss, _listed(metrics)
+        ranks.connect()
         self._steps.prepare(precision)
 
     def parameters(self, *args: Any, **kwargs: Any) -> list[Any]:
@@ -135,6 +137,21 @@ class Model:
         count = self._input_count or len(parts) - (mode != "predict" and len(parts) > 1)
         return parts[:count], parts[count:]
 
+    def _shared_step(
+        self, mode: str, shared: ranks.SharedPass, inputs: Any, labels: Any, logs: Any, predictions: list[Any]
+    ) -> int:
+        """Takes in the results of all ranks, and returns the number of their samples."""
+        step = functools.partial(self._step, "test" if mode == "predict" else mode)
+        sizes, results = shared.gather(step, inputs, [] if mode == "predict" else labels)
+        if mode == "predict":
+            predictions += [each.outputs for each in results]
+        else:
+            values = [self._log_values(self._reported(each)) for each in results]
+            if self._loss is not None:
+                values[-1][0] = np.average([each[0] for each in values], 0, sizes).tolist()
+            logs.update(zip(self._log_names(), values[-1], strict=True))
+        return sum(sizes)
+
     def _one_pass(
         self, mode: str, batches: Iterable[Any], callbacks: CallbackList, limit: int | None = None, group: int = 1
     ) -> tuple[dict[str, Any], list[Any]]:
@@ -142,11 +159,15 @@ class Model:
         logs: dict[str, Any] = {}
         predictions = []
         count = _step_count(batches, limit) or limit
+        shared = None if mode == "train" else ranks.SharedPass.over(batches)
         try:
             for step, batch in enumerate(itertools.islice(batches, limit)):
                 inputs, labels = self._split(batch, mode)
                 callbacks.on_batch_begin(mode, step, logs)
-                if mode == "predict":
+                size = len(inputs[0])
+                if shared is not None:
+                    size = self._shared_step(mode, shared, inputs, labels, logs, predictions)
+                elif mode == "predict":
                     predictions.append(self.predict_batch(inputs))
                 else:
                     if mode == "train":
@@ -154,7 +175,7 @@ class Model:
                     else:
                         reported = self.eval_batch(inputs, labels)
                     logs.update(zip(self._log_names(), self._log_values(reported), strict=True))
-                logs.update(step=step, batch_size=len(inputs[0]))
+                logs.update(step=step, batch_size=size)
                 callbacks.on_batch_end(mode, step, logs)
         finally:
             for metric in self._metrics:
@@ -257,11 +278,11 @@ class Model:
     def save(self, path: Any, training: bool = True) -> None:
         """Writes `path`.pdparams and the optimizer's `path`.pdopt. Neither is replaced until both are whole.
 
-        Without `training` it writes a model for inference, as `jit.save` does.
+        Without `training` it writes a model for inference, as `jit.save` does. Of several ranks, the first writes.
         """
         if training:
             checkpoints.save(path, self.network, self._optimizer, self._steps.scaler)
-        else:
+        elif ranks.is_first():
             self._steps.save_for_inference(path)
 
     def load(self, path: Any, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:

@@ -10,6 +10,7 @@ from piragua import amp, static, tensor
 from piragua._core import DataType, Program, Tensor, Value
 from piragua.autograd.grad_mode import set_grad_enabled
 from piragua.framework.mode import appending_to, default_main_program, default_startup_program, program_guard
+from piragua.hapi import ranks
 from piragua.hapi.observing import evaluating
 from piragua.utils.nest import as_list, flatten, map_structure, pack_sequence_as
 
@@ -76,10 +77,13 @@ class EagerSteps:
         self._precision = Precision.read(None)
         self.scaler: Any = None
         self._seen_inputs: list[Any] | None = None
+        self._parallel: Any = None
 
     def prepare(self, precision: Precision) -> None:
         self._precision = precision
         self.scaler = None if precision.level == "O0" else amp.GradScaler(**precision.scaling)
+        if self._model._optimizer is not None:
+            self._parallel = ranks.parallel_network(self._model.network)
 
     def run(self, mode: str, inputs: list[Any], labels: list[Any], update: bool) -> Results:
         network, training = self._model.network, mode == "train"
@@ -90,7 +94,10 @@ class EagerSteps:
         casting: Any = contextlib.nullcontext()
         if training and self.scaler is not None:
             casting = amp.auto_cast(level=self._precision.level, **self._precision.casting)
-        with set_grad_enabled(training):
+        exchanging: Any = contextlib.nullcontext()
+        if training and self._parallel is not None:
+            network, exchanging = self._parallel, exchanging if update else self._parallel.no_sync()
+        with set_grad_enabled(training), exchanging:
             with casting:
                 outputs = list(as_list(network(*inputs)))
             results = _assess(self._model, mode, outputs, labels)
@@ -170,7 +177,7 @@ class StaticSteps:
             inputs, labels = ([static.data(spec.name, spec.shape, spec.dtype) for spec in specs] for specs in groups)
             results = _assess(model, mode, list(as_list(model.network(*inputs))), labels)
             if mode == "train":
-                model._optimizer.minimize(_total(results.losses))
+                ranks.parallel_optimizer(model._optimizer).minimize(_total(results.losses))
         return _Built(program, [value.name for value in inputs + labels], results)
 
     def _built_for(self, mode: str) -> _Built:

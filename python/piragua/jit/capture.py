@@ -72,7 +72,7 @@ class Capture:
                 self.obstacle = obstacle_from(error, function, {})
         reporting.traces.report(1, lambda: "to_static traced the function at {}:{}".format(*definition_of(function)))
         reporting.traces.report(2, lambda: str(trace.program))
-        self.could_unroll = trace.could_unroll
+        self.could_unroll, self.has_collectives = trace.could_unroll, trace.has_collectives
         self._make_guards(trace)
 
     def _record(self, trace: Trace, function: Any, call: Any, specs: Any, tensors: list[Tensor]) -> None:

@@ -125,12 +125,13 @@ class Gradients:
                 refuse("a gradient is taken where a tensor from outside has a history")
             slot.is_plain_leaf = not _core.has_history_or_hooks(slot.tensor)
 
-    def backward(self, outputs: Any, cotangents: Any, _retain_graph: bool) -> None:
+    def backward(self, outputs: Any, cotangents: Any, _retain_graph: bool) -> list[Any]:
+        """Returns the tensors from outside that it has reached."""
         if self._trace.depth:
             refuse("backward() cannot stand inside control flow that depends on tensors")
         self.has_run_backward = True
         outputs = [self._trace.lift(each) for each in outputs]
-        leaves = [leaf for leaf in self.leaves if not leaf.stop_gradient]
+        leaves, reached = [leaf for leaf in self.leaves if not leaf.stop_gradient], []
         for leaf, gradient in zip(leaves, self._differentiate(outputs, cotangents, leaves, [], False), strict=True):
             if gradient is None:
                 continue
@@ -138,7 +139,9 @@ class Gradients:
                 if _core.has_history_or_hooks(slot.tensor):
                     refuse("backward() reaches a tensor from outside that has a history or a gradient hook")
                 slot.is_plain_leaf = True
+                reached.append(slot.tensor)
             self._accumulate(leaf, gradient)
+        return reached
 
     def set_stop_gradient(self, value: Value, stops: bool) -> None:
         own = notes(value)

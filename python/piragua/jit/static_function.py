@@ -88,7 +88,8 @@ class StaticFunction:
         try:
             outputs = capture.run(slots)
         except Exception as error:
-            if self._full_graph and RAISES_HERE not in str(error):
+            # The other ranks would not repeat their collectives.
+            if capture.has_collectives or (self._full_graph and RAISES_HERE not in str(error)):
                 raise
             failure = obstacle_from(error, self.dygraph_function, {})
         else:

@@ -18,6 +18,7 @@ from piragua.jit.watching import Watcher
 from piragua.utils.nest import map_structure
 
 COSTLY_OPS = ("matmul", "linear", "addmm", "bmm", "einsum", "attention", "conv", "depthwise_conv", "deformable_conv")
+COLLECTIVE_OPS = ("dist_", "sync_batch_norm")
 # While a trace runs, the method that is on the class guards what it reads.
 eager_numpy: Any = vars(Tensor)["numpy"]
 eager_stop_gradient: Any = vars(Tensor)["stop_gradient"]
@@ -51,7 +52,7 @@ class Trace:
         # Calls that are made after each run, as (function, arguments, keywords).
         self.deferred: list[tuple[Any, Any, Any]] = []
         self.rates: dict[Callable[[], float], Tensor] = {}
-        self.has_changed_rate = False
+        self.has_changed_rate = self.has_collectives = False
         # What is worth keeping for a backward pass from outside.
         self.costly: dict[int, Value] = {}
         self._slots_by_id: dict[int, Slot] = {}
@@ -144,6 +145,7 @@ class Trace:
     def _on_op(self, name: str, given: list[Any]) -> Any:
         if name in ("data", "parameter", "set_parameter"):
             refuse("the inputs of a static program cannot be declared here")
+        self.has_collectives |= name.startswith(COLLECTIVE_OPS)
         arguments, kinds = list(given), [kind for _, kind in _core.parameters_of(name)]
         updates: list[tuple[Any, Value, Value]] = []
 

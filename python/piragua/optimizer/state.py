@@ -67,7 +67,7 @@ def _contents(kept: Any) -> Any:
     return kept.get_value() if isinstance(kept, Value) else kept
 
 
-def _stem(name: Any) -> str:
+def stem_of(name: Any) -> str:
     return _SERIAL_NUMBER.sub("", str(name))
 
 
@@ -180,7 +180,7 @@ class StateKeeper:
             return existing
         accumulator = Accumulator(list(param.shape if shape is None else shape), fill_value)
         kept = self._new_accumulator(param.name, name, accumulator, _core.to_dtype(dtype or param.dtype))
-        if (key := _stem(kept.name)) in self._accumulators_holder:
+        if (key := stem_of(kept.name)) in self._accumulators_holder:
             kept.set_value(_fitted(self._accumulators_holder[key][1], kept))
             del self._accumulators_holder[key]
         mastered = (state for state in self._states.values() if state.master is param)
@@ -217,16 +217,16 @@ class StateKeeper:
     def _prepare_restore(self, saved: Mapping[str, Any], parameters: Iterable[Any]) -> Callable[[], None]:
         """Checks what `_saved_state` gave, and returns a function that installs it and cannot fail."""
         masters = dict(saved.get(MASTERS_KEY, {}))
-        given = {_stem(name): (name, contents) for name, contents in saved.items() if name != MASTERS_KEY}
+        given = {stem_of(name): (name, contents) for name, contents in saved.items() if name != MASTERS_KEY}
         unseen = (each for each in parameters if isinstance(each, Tensor) and id(each) not in self._states)
         restored: list[State] = []
         updates: list[tuple[Any, Tensor]] = []
         for state in [*self._states.values(), *map(self._new_state, unseen)]:
             found, accumulators = [], state.accumulators.values()
-            if any(_stem(kept.name) in given for kept in accumulators):
-                if missing := [kept.name for kept in accumulators if _stem(kept.name) not in given]:
+            if any(stem_of(kept.name) in given for kept in accumulators):
+                if missing := [kept.name for kept in accumulators if stem_of(kept.name) not in given]:
                     raise AssertionError(f"the state dict has only a part of a parameter's state; it lacks {missing}")
-                found = [(kept, given.pop(_stem(kept.name))[1]) for kept in accumulators]
+                found = [(kept, given.pop(stem_of(kept.name))[1]) for kept in accumulators]
             if state.master is not None and state.parameter.name in masters:
                 found.append((state.master, masters.pop(state.parameter.name)))
             if found:

@@ -1,15 +1,19 @@
-"""Paddle's front for distributed training, in a world of one."""
+"""Paddle's front for distributed training, in its collective mode."""
 
 from typing import Any
 
 from piragua._missing import missing_name_hook
 from piragua.distributed.collective import barrier as barrier_worker
 from piragua.distributed.fleet import utils
+from piragua.distributed.fleet.programs import AveragingOptimizer
 from piragua.distributed.fleet.recompute import recompute, recompute_sequential
 from piragua.distributed.fleet.strategy import DistributedStrategy
+from piragua.distributed.job_member import local_rank
 from piragua.distributed.parallel import DataParallel
-from piragua.distributed.world import get_rank, get_world_size, require_world_of_one
-from piragua.framework.mode import in_pir_mode
+from piragua.distributed.sharding import shard_state
+from piragua.distributed.world import Group, get_rank, get_world_size, init_parallel_env, new_group, resolve_group
+from piragua.framework.mode import in_dynamic_mode
+from piragua.nn import SyncBatchNorm
 
 __all__ = [
     "DistributedStrategy",
@@ -18,6 +22,7 @@ __all__ = [
     "distributed_optimizer",
     "init",
     "is_first_worker",
+    "is_worker",
     "local_rank",
     "rank",
     "recompute",
@@ -29,7 +34,7 @@ __all__ = [
 ]
 __getattr__ = missing_name_hook(__name__)
 
-worker_index = rank = local_rank = get_rank
+worker_index = rank = get_rank
 worker_num = world_size = get_world_size
 
 _strategy = DistributedStrategy()
@@ -39,31 +44,49 @@ def is_first_worker() -> bool:
     return get_rank() == 0
 
 
+def is_worker() -> bool:
+    """Every rank is: there are no parameter servers."""
+    return True
+
+
 def init(
     role_maker: Any = None,
     is_collective: bool = False,
     strategy: DistributedStrategy | None = None,
     log_level: int | str = "INFO",
 ) -> None:
-    """Checks that one process is all that the launch and `strategy` ask for."""
+    """Connects the ranks, and keeps `strategy` for the model and the optimizer. Nothing is logged at any level."""
     global _strategy
-    require_world_of_one()
-    if role_maker is not None:
-        raise NotImplementedError("role_maker: the one process is a worker, and there are no parameter servers")
+    if role_maker is not None or (not is_collective and get_world_size() > 1):
+        raise NotImplementedError("there are no parameter servers or roles: call fleet.init(is_collective=True)")
     strategy = strategy or DistributedStrategy()
-    strategy.require_one_process()
+    strategy.sharding_degree(get_world_size())
+    init_parallel_env()
     _strategy = strategy
 
 
 def distributed_model(model: Any) -> DataParallel:
-    return DataParallel(model)
+    """A DataParallel, as the strategy of `init` describes it."""
+    if _strategy.sync_batch_norm:
+        model = SyncBatchNorm.convert_sync_batchnorm(model)
+    return DataParallel(model, None, *_strategy.bucket_mb(), _strategy.find_unused_parameters)
+
+
+def _sharding_group(degree: int) -> Group:
+    """Of neighbours, which are likely to share a host."""
+    if degree == get_world_size():
+        return resolve_group(None)
+    groups = [new_group(list(range(first, first + degree))) for first in range(0, get_world_size(), degree)]
+    return groups[get_rank() // degree]
 
 
 def distributed_optimizer(optimizer: Any, strategy: DistributedStrategy | None = None) -> Any:
-    """The optimizer itself: no gradients need to be exchanged."""
-    require_world_of_one()
-    strategy = strategy or _strategy
-    strategy.require_one_process()
-    if in_pir_mode() and (rewrites := strategy.program_rewrites()):
+    """Shards the optimizer's state, if the strategy says so. In static mode, `minimize` then averages the gradients."""
+    strategy, ranks = strategy or _strategy, resolve_group(None).nranks
+    degree = strategy.sharding_degree(ranks)
+    rewrites = strategy.program_rewrites() + ["sync_batch_norm"] * (strategy.sync_batch_norm and ranks > 1)
+    if rewrites and not in_dynamic_mode():
         raise NotImplementedError(f"a DistributedStrategy cannot apply {rewrites} to a static program")
-    return optimizer
+    if degree > 1:
+        shard_state(optimizer, _sharding_group(degree))
+    return optimizer if in_dynamic_mode() or ranks == 1 else AveragingOptimizer(optimizer, strategy.bucket_mb())

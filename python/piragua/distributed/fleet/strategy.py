@@ -1,13 +1,10 @@
-"""How a job is to be spread over processes."""
+"""How a job is to be spread over the ranks."""
 
-import math
 from typing import Any
-
-from piragua.distributed.world import require_one_process
 
 # As in Paddle, these change static programs only.
 _REWRITES = ("amp", "recompute", "gradient_merge", "lamb", "lars", "dgc", "localsgd", "asp", "qat")
-# These say how processes share the work.
+# These say how the ranks share the work.
 _SHARING = ("sharding", "pipeline", "tensor_parallel", "find_unused_parameters", "sync_batch_norm")
 _DEGREES = {"dp_degree": -1, "mp_degree": 1, "pp_degree": 1, "sharding_degree": 1, "sep_degree": 1}
 
@@ -16,24 +13,48 @@ class DistributedStrategy:
     """Switches such as `amp`, each with a dict of settings such as `amp_configs`. It takes other attributes too."""
 
     def __init__(self) -> None:
+        self.sharding: bool
+        self.sharding_configs: dict[str, Any]
+        self.find_unused_parameters: bool
+        self.sync_batch_norm: bool
         for name in (*_REWRITES, *_SHARING):
             setattr(self, name, False)
             setattr(self, f"{name}_configs", {})
         self.fuse_all_reduce_ops = self.without_graph_optimization = True
+        self.fuse_grad_size_in_MB: float = 32
+        self.last_comm_group_size_MB: float = 1
         self._hybrid: dict[str, Any] = dict(_DEGREES)
 
     @property
     def hybrid_configs(self) -> dict[str, Any]:
-        """Over how many processes the data, the model, the pipeline and so on are split. Assigning updates it."""
+        """Over how many ranks the data, the optimizer's state and so on are split. Assigning updates it."""
         return self._hybrid
 
     @hybrid_configs.setter
     def hybrid_configs(self, configs: dict[str, Any]) -> None:
         self._hybrid.update(configs)
 
-    def require_one_process(self) -> None:
-        degrees = [max(degree, 1) for name, degree in self._hybrid.items() if name.endswith("_degree")]
-        require_one_process(math.prod(degrees), "hybrid_configs")
+    def sharding_degree(self, ranks: int) -> int:
+        """Over how many of the job's `ranks` an optimizer's state is split. It refuses what cannot be done."""
+        splits = [name for name, degree in self._hybrid.items() if name.endswith("_degree") and degree > 1]
+        splits += [name for name in ("pipeline", "tensor_parallel") if getattr(self, name) and ranks > 1]
+        if of_model := [name for name in splits if name not in ("dp_degree", "sharding_degree")]:
+            raise NotImplementedError(f"{of_model} would split the model; only data and optimizer state can be split")
+        data, degree = self._hybrid["dp_degree"], max(self._hybrid["sharding_degree"], 1)
+        if self.sharding and degree == 1:
+            if self.sharding_configs.get("stage", 1) != 1:
+                raise NotImplementedError("only stage 1 of sharding is supported; it gives the same results")
+            degree = self.sharding_configs.get("sharding_degree", ranks // max(data, 1))
+        if degree < 1 or ranks % degree or (data > 0 and data * degree != ranks):
+            raise ValueError(f"dp_degree {data} and sharding_degree {degree} do not fit a job of {ranks} ranks")
+        return int(degree)
+
+    def bucket_mb(self) -> tuple[float, float]:
+        """Without `fuse_all_reduce_ops`, a bucket is too small for two gradients."""
+        one_byte = 2.0**-20
+        return (
+            (self.fuse_grad_size_in_MB, self.last_comm_group_size_MB) if self.fuse_all_reduce_ops else (one_byte,) * 2
+        )
 
     def program_rewrites(self) -> list[str]:
         return [name for name in _REWRITES if getattr(self, name)]

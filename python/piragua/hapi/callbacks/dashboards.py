@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from piragua.hapi import ranks
 from piragua.hapi.callbacks.base import Callback, Logs, number_in
 from piragua.utils.requirements import try_import
 
@@ -32,10 +33,12 @@ class _Dashboard(Callback):
 
     def on_train_batch_end(self, step: int, logs: Logs = None) -> None:
         self.train_step += 1
-        self._record("train", self.train_step, self._numbers("train", logs))
+        if ranks.is_first():
+            self._record("train", self.train_step, self._numbers("train", logs))
 
     def on_eval_end(self, logs: Logs = None) -> None:
-        self._record("eval", self.epoch, self._numbers("eval", logs))
+        if ranks.is_first():
+            self._record("eval", self.epoch, self._numbers("eval", logs))
         if not self._fitting:
             self._close()
 

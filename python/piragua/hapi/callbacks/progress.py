@@ -2,6 +2,7 @@
 
 import time
 
+from piragua.hapi import ranks
 from piragua.hapi.callbacks.base import Callback, Logs
 from piragua.hapi.progressbar import ProgressBar
 
@@ -55,7 +56,7 @@ class ProgBarLogger(Callback):
         super().__init__()
         if log_freq < 1:
             raise ValueError(f"log_freq must be at least 1, not {log_freq}")
-        self.log_freq, self.verbose = log_freq, verbose
+        self.log_freq, self.verbose = log_freq, verbose if ranks.is_first() else 0
         self._passes: dict[str, _Pass] = {}
 
     def _say(self, text: str) -> None:

@@ -5,6 +5,7 @@ import os
 import warnings
 from typing import Any
 
+from piragua.hapi import ranks
 from piragua.hapi.callbacks.base import Callback, Logs, number_in
 from piragua.optimizer import lr
 
@@ -20,7 +21,8 @@ class ModelCheckpoint(Callback):
         if self.model and self.save_dir:
             path = os.path.join(self.save_dir, name)
             self.model.save(path)
-            print(f"save checkpoint at {os.path.abspath(path)}")
+            if ranks.is_first():
+                print(f"save checkpoint at {os.path.abspath(path)}")
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         if epoch % self.save_freq == 0:

@@ -123,7 +123,7 @@ class BatchNorm3D(_BatchNormBase):
 
 
 class SyncBatchNorm(_BatchNormBase):
-    """Batch normalisation over the batches of all processes. With one process, that is this process's batch."""
+    """Batch normalisation over the batches of all ranks, which may differ in size. In training, all must call it."""
 
     def __init__(
         self,
@@ -143,7 +143,16 @@ class SyncBatchNorm(_BatchNormBase):
                 setattr(self, member, self.create_parameter([num_features], attr, self._dtype, member == "bias"))
 
     def forward(self, x: Any) -> Any:
-        return super().forward(x)
+        # Those packages import this one.
+        from piragua.amp.auto_cast import casting_by
+        from piragua.distributed import world
+
+        if not self.training or not world.is_initialized():
+            return super().forward(x)
+        operands = (x, self._mean, self._variance, self.weight, self.bias)
+        settings = (self._momentum, self._epsilon, channel_layout(self._data_format), world.resolve_group(None).handle)
+        with casting_by(None):
+            return _C_ops.sync_batch_norm(*operands, False, *settings)
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
