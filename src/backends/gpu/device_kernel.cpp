@@ -28,16 +28,23 @@ class ScheduledKernel final : public DeviceKernel {
     if (schedule_.product && device.plugin().matmul) unexpanded_ = *request.kernel;
   }
 
-  /// A kernel with symbols waits for its sizes instead.
+  /// Compiles what a kernel of fixed sizes is likely to launch. The others wait for their sizes.
   void prepare_if_fixed() const {
-    if (schedule_.symbol_count == 0) prepare({});
+    if (schedule_.symbol_count > 0) return;
+    const std::shared_ptr<const Launches> launches = launches_for({}, true);
+    compile(launches->product ? launches->after_library : launches->plan);
   }
 
   std::int64_t prepare(Symbols symbols) const override {
-    const std::shared_ptr<const Launches> launches = launches_for(symbols.first(schedule_.symbol_count), true);
-    const Plan& plan = launches->product ? launches->after_library : launches->plan;
-    for (const Pass& pass : plan.passes) function_for(pass.form);
-    return plan.scratch_bytes;
+    std::int64_t scratch_bytes = 0;
+    for (const bool is_aligned : {true, false}) {
+      const std::shared_ptr<const Launches> launches = launches_for(symbols.first(schedule_.symbol_count), is_aligned);
+      for (const Plan* plan : {&launches->plan, &launches->after_library}) {
+        compile(*plan);
+        scratch_bytes = std::max(scratch_bytes, plan->scratch_bytes);
+      }
+    }
+    return scratch_bytes;
   }
 
   void launch(std::span<char* const> buffers, Symbols symbols, const FaultSink& faults) const override {
@@ -94,8 +101,14 @@ class ScheduledKernel final : public DeviceKernel {
     return function;
   }
 
+  void compile(const Plan& plan) const {
+    for (const Pass& pass : plan.passes) function_for(pass.form);
+  }
+
   void run(const Plan& plan, std::span<char* const> buffers, Symbols symbols, char* scratch,
            const FaultSink& faults) const {
+    // Nothing may be written by a launch that then fails to compile its next pass.
+    if (plan.passes.size() > 1) compile(plan);
     const auto& host_numbers = schedule_.host_numbers;
     std::vector<PiraguaArgument> arguments;
     arguments.reserve(host_numbers.size() + schedule_.symbol_count + 6);

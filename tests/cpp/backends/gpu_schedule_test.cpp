@@ -198,10 +198,12 @@ TEST_F(GpuSchedule, ReductionsMatchInEveryForm) {
     EXPECT_EQ(pass_at(37, 43).form.kind, kTeams);
     EXPECT_EQ(pass_at(3, 701).form.kind, kTeams);
     if (!is_full_run()) continue;
-    EXPECT_EQ(pass_at(36, 252).form.lanes, 4);
+    // Across columns the int64 result is a vector too, and 16 bytes hold two of those.
+    const int lanes = by_rows ? 4 : 2;
+    EXPECT_EQ(pass_at(36, 252).form.lanes, lanes);
     const Pass split = by_rows ? pass_at(1, 40000) : pass_at(8, 5000);
     EXPECT_GT(split.splits, 1);
-    EXPECT_EQ(split.form.lanes, 4);
+    EXPECT_EQ(split.form.lanes, lanes);
   }
 }
 
@@ -285,6 +287,20 @@ TEST_F(GpuSchedule, KernelsAreCompiledOnce) {
   kernels[0]->launch(std::array{result.data()}, {});
   EXPECT_EQ(made(), before + 1);
   expect_contents(result.data(), {{0, 31, 62, 93, 124}, kInt64}, 0);
+}
+
+TEST_F(GpuSchedule, APreparedLaunchCompilesNothingWhereverItsBuffersAre) {
+  ExprPool pool;
+  const Expr y = pool.index(axis(0) * 37);
+  const Kernel kernel = kernel_over(1, 0, pool, {{0, axis(0), y.id()}});
+  const Ints sizes{9000};
+  const auto scheduled = schedule_kernel(*device, {&kernel}, target);
+  EXPECT_EQ(scheduled->prepare(sizes), 0);
+  const std::int64_t before = counters.kernels_compiled + counters.kernels_loaded;
+  const Scratch result(*device, 8 * (sizes[0] + 1));
+  for (const int offset : {0, 8}) scheduled->launch(std::array{result.data() + offset}, sizes);
+  EXPECT_EQ(counters.kernels_compiled + counters.kernels_loaded, before);
+  expect_contents(result.data(), {{0, 0, 37, 74}, kInt64}, 0);
 }
 
 TEST(GpuSource, RefusesFloat64WhereThereIsNone) {
