@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy.typing as npt
 
@@ -447,7 +447,6 @@ class KernelCollection:
 def cuda_source_of_external_ops() -> str: ...
 def connect_ranks(library: bytes, timeout: float, /) -> tuple[int, int, int]: ...
 def new_group(members: list[int], timeout: float, /) -> int: ...
-def abort_job(status: int, /) -> NoReturn: ...
 def distributed_counters() -> dict[str, int]: ...
 
 class GradientExchange:

@@ -108,13 +108,4 @@ Group& group_of(std::int64_t handle) {
   return *groups[handle];
 }
 
-void abort_job(int status) {
-  std::fflush(nullptr);
-  if (known_groups().size() > kWorldHandle && !is_forked_child()) {
-    const auto lock = mpi_lock();
-    mpi().abort.address(mpi().world, status);
-  }
-  std::_Exit(status);
-}
-
 }  // namespace piragua::distributed

@@ -51,7 +51,4 @@ int new_group(const std::vector<int>& members, double timeout);
 /// Raises ValueError if there is none.
 Group& group_of(std::int64_t handle);
 
-/// Ends every process of the job.
-[[noreturn]] void abort_job(int status);
-
 }  // namespace piragua::distributed

@@ -56,7 +56,7 @@ void load_mpi(const std::string& path) {
          path);
   }
   Mpi table;
-  find_mpi_functions(library, table.initialized, table.query_thread, table.init_thread, table.finalize, table.abort,
+  find_mpi_functions(library, table.initialized, table.query_thread, table.init_thread, table.finalize,
                      table.error_string, table.comm_rank, table.comm_size, table.comm_split, table.set_errhandler,
                      table.test, table.all_reduce, table.reduce_scatter, table.reduce, table.all_gather,
                      table.broadcast, table.scatter, table.send, table.receive);

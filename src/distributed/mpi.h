@@ -30,7 +30,6 @@ struct Mpi {
   MpiFunction<int*> initialized{"MPI_Initialized"}, query_thread{"MPI_Query_thread"};
   MpiFunction<int*, char***, int, int*> init_thread{"MPI_Init_thread"};
   MpiFunction<> finalize{"MPI_Finalize"};
-  MpiFunction<Handle, int> abort{"MPI_Abort"};
   MpiFunction<int, char*, int*> error_string{"MPI_Error_string"};
   MpiFunction<Handle, int*> comm_rank{"MPI_Comm_rank"}, comm_size{"MPI_Comm_size"};
   MpiFunction<Handle, int, int, Handle*> comm_split{"MPI_Comm_split"};

@@ -34,7 +34,7 @@ void note_run_through_host(const Step& step) {
 std::vector<std::string> external_ops() {
   std::vector<std::string> names;
   for (const OpDef* op : all_ops()) {
-    if (op->rules.run && !op->has(kStructural)) names.emplace_back(op->name);
+    if (op->rules.run && !op->has(kStructural | kEffect)) names.emplace_back(op->name);
   }
   std::ranges::sort(names);
   return names;

@@ -5,6 +5,7 @@
 #include "ir/clone.h"
 #include "ir/rewrite.h"
 #include "ops/builder.h"
+#include "ops/collective.h"
 #include "passes/functionalise.h"
 #include "passes/passes.h"
 
@@ -62,6 +63,11 @@ Program giving(const Program& whole, const std::vector<int>& positions) {
   part.block().erase(*part.block().back());
   const Call yield = make_call("yield", {results});
   part.block().insert(std::make_unique<Operation>(*yield.def, yield.operands, yield.attributes, Types()));
+  // A model runs alone, so it leaves out the collectives of training that its results do not need.
+  const std::vector<Operation*> operations = part.block().operations();
+  for (auto op = operations.rbegin(); op != operations.rend(); ++op) {
+    if ((*op)->is_unused() && (is_collective((*op)->info()) || !must_run(**op))) part.block().erase(**op);
+  }
   prune_regions(part);
   erase_dead_operations(part.block());
   return part;

@@ -50,7 +50,6 @@ void bind_distributed(nb::module_& module) {
     return std::tuple(handle, world.rank, world.size());
   });
   module.def("new_group", distributed::new_group, nb::call_guard<nb::gil_scoped_release>());
-  module.def("abort_job", distributed::abort_job);
   module.def("distributed_counters", exchange_counter_values);
   nb::class_<PyGradientExchange>(module, "GradientExchange")
       .def(nb::init<nb::handle, int, std::int64_t, std::int64_t>())

@@ -10,7 +10,9 @@ from piragua import _core
 from piragua.testing import ops_reached
 
 CASES = ROWS + [draw.as_case() for draw in DRAWS]
-MUST_BE_TESTED = {name for name, op in _core.ops.items() if not op.is_structural}
+# These need a second process, so tests/distributed has them.
+NEED_A_PEER = {"dist_send", "dist_recv"}
+MUST_BE_TESTED = {name for name, op in _core.ops.items() if not op.is_structural} - NEED_A_PEER
 PRIMITIVES = {name for name in MUST_BE_TESTED if name.startswith("prim.")}
 
 

@@ -13,22 +13,22 @@
 struct PiraguaCommunicator {
   std::string id;
   int rank, size;
-  std::map<std::pair<int, int>, int> messages;
+  /// How many messages there have been, by peer.
+  std::map<int, int> posted, taken;
 
-  std::filesystem::path next_file(int from, int to) {
-    const int number = messages[{from, to}]++;
+  std::filesystem::path file_of(int from, int to, int number) const {
     return std::filesystem::temp_directory_path() /
            (id + '.' + std::to_string(from) + '.' + std::to_string(to) + '.' + std::to_string(number));
   }
 
   void post(int to, const std::string& bytes) {
-    const std::string file = next_file(rank, to);
+    const std::string file = file_of(rank, to, posted[to]++);
     std::ofstream(file + ".part", std::ios::binary) << bytes;
     std::filesystem::rename(file + ".part", file);
   }
 
   std::string take(int from, std::size_t length) {
-    const std::filesystem::path file = next_file(from, rank);
+    const std::filesystem::path file = file_of(from, rank, taken[from]++);
     while (!std::filesystem::exists(file)) usleep(1000);
     std::string bytes(length, '\0');
     std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes));
