@@ -34,14 +34,23 @@ Device* device_for(Inputs inputs, Device* target) {
 /// An input without elements counts as being on the device.
 bool is_on_host(const Array& input) { return input.buffer && !input.device(); }
 
+[[noreturn]] void refuse_place(Value argument, const Array& input, const Device* device) {
+  const Operation* user = argument.uses().empty() ? nullptr : argument.uses().front().user;
+  throw Error(ErrorKind::kValue,
+              fmt::format("operands are on different devices: {} and {}; move one of them with Tensor.to",
+                          place_name(input.device()), place_name(device)),
+              user && !user->has(kStructural) ? user->name() : "", user ? user->location : Location());
+}
+
 /// Adds the device, and which inputs are numbers on the host.
-void append_places(Ints& key, Inputs inputs, Device* device) {
+void append_places(Ints& key, const Program& program, Inputs inputs, Device* device) {
   key.push_back(reinterpret_cast<std::intptr_t>(device));
-  for (const Array* input : inputs) {
-    require(!input->buffer || input->device() == device || (is_on_host(*input) && input->numel() <= 1),
-            "operands are on different devices: {} and {}; move one of them with Tensor.to",
-            place_name(input->device()), place_name(device));
-    key.push_back(is_on_host(*input));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Array& input = *inputs[i];
+    if (input.buffer && input.device() != device && !(is_on_host(input) && input.numel() <= 1)) {
+      refuse_place(program.block().arguments()[i], input, device);
+    }
+    key.push_back(is_on_host(input));
   }
 }
 
@@ -76,7 +85,7 @@ void BoundFunction::run(Inputs inputs, std::span<Array> results, std::span<Conta
 Function::Description Function::describe(Inputs inputs, Device* device, Types* types,
                                          std::vector<InputLayout>* layouts) const {
   Description description;
-  if (device) append_places(description.pattern, inputs, device);
+  if (device) append_places(description.pattern, program_, inputs, device);
   const auto symbol_for = [&](std::int64_t value) {
     description.symbols.push_back(value);
     return types ? Size::symbol(static_cast<int>(description.symbols.size()) - 1) : Size();
@@ -152,7 +161,7 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
   Device* device = device_for(inputs, target);
   const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
   signature_.assign(1, device ? 0 : thread_count());
-  if (device) append_places(signature_, inputs, device);
+  if (device) append_places(signature_, program_, inputs, device);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Array& input = *inputs[i];
     signature_.push_back(input.rank() * kDTypeCount + static_cast<int>(input.dtype));

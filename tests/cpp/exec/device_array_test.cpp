@@ -52,6 +52,7 @@ TEST_F(DeviceArrays, AnEmptyOneMovesToo) {
 TEST_F(DeviceArrays, OperandsInTwoPlacesAreRefusedUnlessOneIsANumber) {
   const Tensor here = make_tensor(array_of({1, 2, 3}, {3})), there = transfer(here, device_);
   expect_value_error([&] { run_op("add", {there, here}); }, "operands are on different devices: cpu and opencl:0");
+  expect_value_error([&] { run_op("multiply", {here, there}); }, "multiply: operands");
   const DeviceCounters before = device_->counters();
   const Tensor sum = run_op("add", {there, make_tensor(Array::of(10, DType::kFloat32))});
   EXPECT_EQ(device_->counters().copies_to_device, before.copies_to_device);
