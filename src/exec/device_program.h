@@ -44,7 +44,7 @@ class DeviceProgram {
   friend class DeviceFrame;
   /// What a step needs beside its `Executable::Action`.
   struct Task {
-    Placement::Parts parts;
+    SlotPlacement::Parts parts;
     const gpu::DeviceKernel* kernel = nullptr;
     /// For each buffer of that kernel, whether it is a number of the host's.
     std::vector<bool> is_number;
@@ -80,7 +80,7 @@ class DeviceProgram {
   std::shared_ptr<const Executable> executable_;
   std::vector<bool> inputs_on_host_;
   std::vector<ResultPolicy> policies_;
-  std::optional<Placement> placement_;
+  std::optional<SlotPlacement> placement_;
   std::vector<Task> tasks_;
   std::vector<Stretch> stretches_;
   std::int64_t cell_count_ = 0;

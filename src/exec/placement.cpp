@@ -31,7 +31,7 @@ KernelInstance part_of(const KernelInstance& launch, std::vector<Store> stores, 
 
 }  // namespace
 
-Placement::Placement(const HostProgram& program, const std::vector<bool>& inputs_on_host)
+SlotPlacement::SlotPlacement(const HostProgram& program, const std::vector<bool>& inputs_on_host)
     : program_(program), is_used_in_loop_(program.slots.size()) {
   bool has_loops = false;
   const auto note_uses = [&](const Step& step) {
@@ -56,17 +56,17 @@ Placement::Placement(const HostProgram& program, const std::vector<bool>& inputs
   } while (has_moved_);
 }
 
-void Placement::move_to_device(int slot) {
+void SlotPlacement::move_to_device(int slot) {
   has_moved_ = has_moved_ || is_on_host_[slot];
   is_on_host_[slot] = false;
 }
 
-bool Placement::is_worth_fetching(int slot, bool is_in_loop) const {
+bool SlotPlacement::is_worth_fetching(int slot, bool is_in_loop) const {
   const Slot& described = program_.slots[slot];
   return !is_in_loop && is_used_in_loop_[slot] && may_steer_loop(described) && described.kind != Slot::Kind::kInput;
 }
 
-void Placement::settle(const std::vector<Step>& steps, bool is_in_loop) {
+void SlotPlacement::settle(const std::vector<Step>& steps, bool is_in_loop) {
   for (const Step& step : steps) {
     ensure(step.kind != Step::Kind::kBands, "a program for a device has bands");
     if (step.kind == Step::Kind::kLaunch) settle_launch(step, is_in_loop);
@@ -80,7 +80,7 @@ void Placement::settle(const std::vector<Step>& steps, bool is_in_loop) {
   }
 }
 
-std::vector<bool> Placement::stores_for_host(const KernelInstance& launch) const {
+std::vector<bool> SlotPlacement::stores_for_host(const KernelInstance& launch) const {
   const Kernel& kernel = launch.kernel;
   std::vector<bool> is_known(kernel.nodes.size()), result(kernel.stores.size());
   if (kernel.outer_rank > 0) return result;
@@ -105,7 +105,7 @@ std::vector<bool> Placement::stores_for_host(const KernelInstance& launch) const
   return result;
 }
 
-void Placement::settle_launch(const Step& step, bool is_in_loop) {
+void SlotPlacement::settle_launch(const Step& step, bool is_in_loop) {
   const Kernel& kernel = step.launch.kernel;
   const std::vector<bool> is_for_host = stores_for_host(step.launch);
   for (std::size_t i = 0; i < kernel.stores.size(); ++i) {
@@ -117,7 +117,7 @@ void Placement::settle_launch(const Step& step, bool is_in_loop) {
   }
 }
 
-void Placement::settle_call(const Step& step, bool is_in_loop) {
+void SlotPlacement::settle_call(const Step& step, bool is_in_loop) {
   if (!is_on_containers(step)) {
     if (!form_on_device(step.call)) return;
     for (const int slot : step.writes) move_to_device(slot);
@@ -146,7 +146,7 @@ void Placement::settle_call(const Step& step, bool is_in_loop) {
   }
 }
 
-Placement::Parts Placement::split(const Step& launch) const {
+SlotPlacement::Parts SlotPlacement::split(const Step& launch) const {
   const KernelInstance& whole = launch.launch;
   const std::vector<bool> is_for_host = stores_for_host(whole);
   Parts parts;

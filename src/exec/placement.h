@@ -9,10 +9,10 @@ namespace piragua {
 /// Which slots of a program on a device the host holds: the single numbers that depend on no data there, and stacks of
 /// them. So a loop over a counter never waits for the device. An integer that the device makes before a loop, such as
 /// its limit, is fetched once to the same end.
-class Placement {
+class SlotPlacement {
  public:
   /// `inputs_on_host` has an entry for each input.
-  Placement(const HostProgram& program, const std::vector<bool>& inputs_on_host);
+  SlotPlacement(const HostProgram& program, const std::vector<bool>& inputs_on_host);
 
   bool is_on_host(int slot) const { return is_on_host_[slot]; }
 
