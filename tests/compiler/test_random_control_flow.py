@@ -34,6 +34,7 @@ def compute(program, inputs, differentiate):
     return results
 
 
+@paddle.device.device_guard("cpu")
 def run_eagerly(program, arrays):
     tensors = {name: paddle.to_tensor(array) for name, array in arrays.items()}
     results = compute(program, tensors, lambda outputs, inputs: paddle.grad(outputs, inputs, create_graph=True))
@@ -80,7 +81,7 @@ def assert_slopes(program, run, results):
 def test_every_way_of_running_agrees(seed):
     program = control_flow_program(seed)
     print(program.source, program.fetches, program.inputs, program.declared, f"order {program.order}", sep="\n")
-    dtype, run, fused = program.inputs["v"].dtype.name, build(program), _core.Executor("fused")
+    dtype, run, fused = program.inputs["v"].dtype.name, build(program), _core.Executor("fused", _core.current_device())
     expected, compiled = run_eagerly(program, program.inputs), run(fused, program.inputs)
     assert_same(compiled, expected, dtype, "compiled")
     assert_same(run(_core.Executor("interpreted"), program.inputs), expected, dtype, "interpreted")

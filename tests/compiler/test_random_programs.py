@@ -30,6 +30,7 @@ def compute(program, inputs, differentiate):
     return results
 
 
+@paddle.device.device_guard("cpu")
 def run_eagerly(program, arrays):
     tensors = {name: paddle.to_tensor(array) for name, array in arrays.items()}
     results = compute(program, tensors, lambda outputs, inputs: paddle.grad(outputs, inputs, allow_unused=True))
@@ -115,7 +116,7 @@ def resized(program, seed):
 def test_every_way_of_running_agrees(seed):
     program = random_program(seed)
     print(program)
-    static, fused = StaticForm(program), _core.Executor("fused")
+    static, fused = StaticForm(program), _core.Executor("fused", _core.current_device())
     runs = [("fused", fused, program.inputs)]
     if program.largest <= MOST_INTERPRETED_ELEMENTS:
         runs.append(("interpreted", _core.Executor("interpreted"), program.inputs))
