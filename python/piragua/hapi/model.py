@@ -157,7 +157,7 @@ class Model:
     ) -> tuple[dict[str, Any], list[Any]]:
         """Returns the last logs and the predictions. Training updates the parameters once in `group` batches."""
         logs: dict[str, Any] = {}
-        predictions = []
+        predictions: list[Any] = []
         count = _step_count(batches, limit) or limit
         shared = None if mode == "train" else ranks.SharedPass.over(batches)
         try:

@@ -1,12 +1,13 @@
 """Which hosts a job has, which of them this is, and its devices."""
 
+import dataclasses
 import socket
-from typing import NamedTuple
 
 FIRST_PORT = 6070
 
 
-class Hosts(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Hosts:
     count: int = 1
     index: int = 0
     # Where the process manager of the first host waits for the others.
@@ -68,7 +69,7 @@ def find_hosts(
     if not address:
         raise ValueError(f"a job on {count} hosts needs --master or --ips")
     hosts = Hosts(count, index, address, port, addresses)
-    return hosts if index >= 0 else hosts._replace(index=_own_index(hosts, own_address))
+    return hosts if index >= 0 else dataclasses.replace(hosts, index=_own_index(hosts, own_address))
 
 
 def listed_devices(listing: str | None) -> list[str]:
