@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import contenders, models, race, scaling, speed, startup, tables, workloads
+from benchmarks import contenders, distributed, models, race, scaling, speed, startup, tables, workloads
 from benchmarks.contenders import Contender
 from benchmarks.sizes import Sizing
 from benchmarks.speed import Row
@@ -41,6 +41,7 @@ other measures:
   import_time   of `import piragua`, beyond NumPy's
   compile_time  of programs of 1,000 and 10,000 ops
   {LONG_LOOP:<12}  a gradient from checkpoints against its own forward pass
+  distributed   two single-threaded ranks against one, beside PyTorch's DistributedDataParallel
 
 workloads:
   {" ".join(list(workloads.ALL)[:7])}
@@ -66,7 +67,7 @@ def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--only", metavar="NAME,...", help="frameworks or contenders, such as piragua,jax.jit")
     options = parser.parse_intermixed_args(arguments)
 
-    known = [*workloads.ALL, *MEASURES, *ALONE, LONG_LOOP]
+    known = [*workloads.ALL, *MEASURES, *ALONE, LONG_LOOP, "distributed"]
     for name in options.names:
         if name not in known:
             parser.error(f"there is no workload or measure '{name}'; choose from {', '.join(known)}")
@@ -118,6 +119,9 @@ def tasks(options: argparse.Namespace) -> Iterator[tuple[str, str, Callable[[], 
             alone.append(measure.also.__name__)
     for name in dict.fromkeys(alone):
         yield name, name, ALONE[name]
+    if "distributed" in options.names:
+        arguments = options.contenders, options.rounds, Sizing(options.vary)
+        yield "distributed", "distributed", functools.partial(distributed.two_against_one, *arguments)
     if LONG_LOOP in options.names:
         yield LONG_LOOP, LONG_LOOP, functools.partial(long_loop, options.rounds)
 

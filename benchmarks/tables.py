@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable
 
+from benchmarks import distributed
 from benchmarks.scaling import FACTOR
 from benchmarks.speed import Row
 
@@ -152,6 +153,7 @@ def compile_time(rows: list[Row]) -> str:
 
 
 SECTIONS = {each.__name__: each for each in (speed, eager, startup, import_time, scaling, compile_time)}
+SECTIONS["distributed"] = distributed.markdown
 
 
 def drift_when_varied(varied: list[Row], usual: list[Row]) -> str | None:
