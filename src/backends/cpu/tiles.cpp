@@ -142,7 +142,7 @@ void Panel::finish_row(Register sums) const {
   Register width = product_.widths.size() > 1 ? ir.subtract(end_, first_) : ir.integer(product_.panel_width());
   ir.loop(ir.integer(0), width, pair, {}, [&](Register offset, const Registers&) {
     const KernelWriter::Scope scope(w_);
-    w_.bind_vector(product_.column_axis, ir.add(first_, offset), pair);
+    w_.bind_vector(product_.column_axis, ir.add(first_, offset), pair, columns.constant() % pair == 0 ? nullptr : end_);
     finish(offset);
     return Registers();
   });
