@@ -92,6 +92,8 @@ void Frame::run(std::span<Container> containers) {
       results_[i].buffer = std::move(buffer);
     }
     if (slot < std::ssize(inputs_)) {
+      // Another thread may have packed the old contents since this call began.
+      if (executable_.is_written_[slot]) inputs_[slot]->buffer.note_write();
       results_[i].buffer = inputs_[slot]->buffer;
       results_[i].offset += inputs_[slot]->offset;
     } else if (binding_.bytes[slot] < 0) {

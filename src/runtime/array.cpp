@@ -115,9 +115,9 @@ Array Array::copy() const {
 }
 
 void Array::copy_from(const Array& source) const {
-  buffer.note_write();
   ensure(shape == source.shape && dtype == source.dtype, "copied between arrays of different types");
   copy_strided(data(), byte_strides(*this), source.data(), byte_strides(source), shape, size_of(dtype));
+  buffer.note_write();
 }
 
 Dims byte_strides(const Array& array) {
