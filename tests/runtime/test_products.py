@@ -1,5 +1,7 @@
 """Products and convolutions at the sizes where their schedules change, and the weights that they keep packed."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,7 +19,7 @@ def assert_close(actual, expected):
 def with_known_sizes(function, *arrays):
     paddle.enable_static()
     with static.program_guard(static.Program()):
-        result = function(*(static.data(f"x{i}", array.shape) for i, array in enumerate(arrays)))
+        result = function(*(static.data(f"x{i}", array.shape, array.dtype) for i, array in enumerate(arrays)))
         return static.Executor().run(feed={f"x{i}": array for i, array in enumerate(arrays)}, fetch_list=[result])[0]
 
 
@@ -38,6 +40,58 @@ def test_products_of_every_build(rows, depth, columns, transposed):
     check_in_both_modes(
         lambda x, y: paddle.matmul(x, y, transposed == "a", transposed == "b") + 1, a.astype("float64") @ b + 1, *given
     )
+
+
+@pytest.mark.parametrize(("batch", "rows", "depth"), [(1, 1, 300), (1, 13, 1500), (3, 7, 5)])
+def test_a_transposed_operand_that_many_panels_share(batch, rows, depth):
+    a, b = normal(batch, depth, rows), normal(depth, 199, seed=1)
+    check_in_both_modes(
+        lambda x, y: paddle.matmul(x, y, transpose_x=True), a.astype("float64").swapaxes(1, 2) @ b, a, b
+    )
+
+
+@pytest.mark.parametrize("rows", [1, 7, 50])
+def test_few_rows_times_a_large_weight_alone_and_in_a_loop(set_threads, rows):
+    h, weight = normal(rows, 517), normal(517, 517, seed=1) / 23
+
+    def program(h, weight):
+        start = [paddle.zeros([], "int64"), h @ weight]
+        return static.nn.while_loop(lambda i, h: i < 2, lambda i, h: [i + 1, h @ weight], start)[1]
+
+    results = []
+    for count in (1, 2):
+        set_threads(count)
+        results.append(with_known_sizes(program, h, weight))
+    assert_close(results[0], h.astype("float64") @ weight @ weight @ weight)
+    assert results[0].tobytes() == results[1].tobytes()
+
+
+def looked_up_and_squashed(a, b, table, indices):
+    return paddle.tanh(paddle.tanh(a @ b + paddle.take_along_axis(table, indices, 1)))
+
+
+@pytest.mark.parametrize("columns", [65, 93])
+def test_a_long_epilogue_stops_at_the_last_column(columns):
+    a, b, table = normal(13, 20) / 4, normal(20, columns, seed=1), normal(13, 9, seed=2)
+    indices = np.arange(13 * columns).reshape(13, columns) % 9
+    expected = np.tanh(np.tanh(a.astype("float64") @ b + np.take_along_axis(table, indices, 1)))
+    assert_close(with_known_sizes(looked_up_and_squashed, a, b, table, indices), expected)
+    indices[-1, -1] = 77
+    with pytest.raises((ValueError, IndexError), match="77"):
+        with_known_sizes(looked_up_and_squashed, a, b, table, indices)
+
+
+@pytest.mark.parametrize("isa", ["sse2", "avx2"])
+def test_whole_and_partial_vectors_where_masks_are_slow(child, isa):
+    code = """
+        paddle.enable_static()
+        a, b = workloads.normal(13, 20) / 4, workloads.normal(20, 71, seed=1)
+        x, y = paddle.static.data("a", a.shape), paddle.static.data("b", b.shape)
+        fetches = [paddle.tanh(paddle.tanh(x @ y + y[0]))]
+        (result,) = paddle.static.Executor().run(feed={"a": a, "b": b}, fetch_list=fetches)
+        report(float(np.abs(result - np.tanh(np.tanh(a @ b + b[0]))).max()))
+    """
+    assert child(code, PIRAGUA_MAX_ISA=isa) < 1e-5
 
 
 def windows_of(images, side, stride, padding):
@@ -87,6 +141,13 @@ def test_weights_that_stay_the_same_are_packed_once():
     weight = paddle.to_tensor(normal(40, 200))
     counts = [prepared_by(lambda rows=rows: paddle.to_tensor(normal(rows, 40)) @ weight) for rows in (50, 50, 50, 77)]
     assert counts == [0, 1, 0, 0]
+
+
+def test_a_sum_that_is_divided_between_threads_reads_a_kept_weight():
+    x, weight = normal(23, 1031), normal(1031, 131, seed=1)
+    product, tensors = paddle.jit.to_static(paddle.matmul), [paddle.to_tensor(x), paddle.to_tensor(weight)]
+    counts = [prepared_by(lambda: assert_close(product(*tensors).numpy(), x @ weight)) for _ in range(3)]
+    assert sum(counts) == 1
 
 
 def test_training_keeps_no_packed_weights():
@@ -147,6 +208,25 @@ def test_a_test_program_sees_each_training_step():
         for _ in range(3):
             assert_close(executor.run(test_program, feed, [result])[0], feed["x"] @ weight)
         executor.run(feed=feed)
+
+
+def test_weights_packed_while_another_thread_trains_are_dropped_when_it_ends():
+    paddle.enable_static()
+    layer, feed = paddle.nn.Linear(40, 200, bias_attr=False), {"x": normal(50, 40)}
+    result = layer(static.data("x", [-1, 40]))
+    program, scope, executor = static.default_main_program(), static.global_scope(), static.Executor()
+    test_program = program.clone(for_test=True)
+    paddle.optimizer.SGD(1.0).minimize(result.square().mean())
+    executor.run(static.default_startup_program())
+    executor.run(program, feed)
+    executor.run(test_program, feed, [result])
+    with ThreadPoolExecutor(1) as pool:
+        step = pool.submit(executor.run, program, {"x": normal(20_000, 40)}, scope=scope)
+        while not step.done():
+            executor.run(test_program, feed, [result])
+        step.result()
+    weight = np.array(scope.find_var(layer.weight.name).get_tensor())
+    assert_close(executor.run(test_program, feed, [result])[0], feed["x"] @ weight)
 
 
 @pytest.mark.usefixtures("fresh_framework")
