@@ -118,10 +118,10 @@ Array Array::copy_to(Device* device) const {
 }
 
 void Array::copy_from(const Array& source) const {
-  buffer.note_write();
   ensure(shape == source.shape && dtype == source.dtype, "copied between arrays of different types");
   if (device() || source.device()) return copy_with_device(*this, source);
   copy_strided(data(), byte_strides(*this), source.data(), byte_strides(source), shape, size_of(dtype));
+  buffer.note_write();
 }
 
 Dims byte_strides(const Array& array) {
