@@ -114,9 +114,20 @@ def test_some_convolutions_are_kept_from_the_library(calls_made, monkeypatch):
     assert calls_made(lambda x, w: F.conv2d_transpose(x, w, output_padding=1, dilation=2), shapes) == 0
 
 
-def test_a_declined_convolution_runs_in_our_own_kernels(calls_made, monkeypatch):
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (grouped, images(4)),
+        pytest.param(
+            lambda x, w: F.conv3d(x, w, dilation=(1, 2, 1), groups=2),
+            [(3, 4, 3, 5, 4), (2, 2, 2, 2, 3)],
+            marks=in_full_runs,
+        ),
+    ],
+)
+def test_a_declined_convolution_runs_in_our_own_kernels(calls_made, monkeypatch, function, shapes):
     monkeypatch.setenv("PIRAGUA_MOCK_DECLINES", "convolution matmul")
-    assert calls_made(grouped, images(4)) == 0
+    assert calls_made(function, shapes) == 0
 
 
 @pytest.mark.parametrize(("declined", "is_replayed"), [("", True), ("convolution", False)])

@@ -105,9 +105,12 @@ Values ordinary_convolution(const Call& op, const Values& arguments, const Ints&
   Values parts{arguments[0], arguments[1]};
   parts.insert(parts.begin() + part, arguments[2]);
   const int last = parts[1].rank() - 1;
-  const Value output = emit(last == 3 ? "conv2d" : "conv3d",
-                            {parts[0], move_axis(parts[1], last, 1), op.ints("strides"), paddings, "EXPLICIT",
-                             op.ints("dilations"), op.integer("groups"), last == 3 ? "NHWC" : "NDHWC"});
+  Call forward = make_call(last == 3 ? "conv2d" : "conv3d",
+                           {parts[0], move_axis(parts[1], last, 1), op.ints("strides"), paddings});
+  // The two ops take these in different orders.
+  for (const char* name : {"dilations", "groups"}) forward.set_literal(name, op.attribute(name));
+  forward.set_literal("data_format", std::string(last == 3 ? "NHWC" : "NDHWC"));
+  const Value output = Builder::current().emit(std::move(forward))[0];
   return part == static_cast<int>(ConvolutionPart::kOutput) ? Values{output}
                                                             : gradients_of(output, parts[2], {parts[part]});
 }

@@ -276,11 +276,11 @@ TEST_F(GpuSchedule, KernelsAreCompiledOnce) {
   ExprPool pool;
   const Size at = Size::axis(0, 5);
   const Expr y = pool.index(at * 31);
-  const Kernel kernel{.extents = {5}, .outer_rank = 1, .nodes = pool.nodes(), .stores = {{0, at, y.id()}}},
-      copy = kernel;
+  const std::vector<Kernel> twins(
+      2, Kernel{.extents = {5}, .outer_rank = 1, .nodes = pool.nodes(), .stores = {{0, at, y.id()}}});
   const auto made = [] { return counters.kernels_compiled + counters.kernels_loaded; };
   const std::int64_t before = made();
-  const auto kernels = compile_kernels(*device, std::vector<KernelRequest>{{&kernel}, {&copy}});
+  const auto kernels = compile_kernels(*device, std::vector<KernelRequest>{{&twins[0]}, {&twins[1]}});
   EXPECT_EQ(kernels[0], kernels[1]);
   EXPECT_EQ(made(), before + 1);
   const Scratch result(*device, 40);
