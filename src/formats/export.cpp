@@ -248,7 +248,7 @@ class Exporter {
 
   void write(const Operation& op) {
     if (write_special(op)) return;
-    if (!is_final(op) && expand(op, [&] { return rewritten(op); })) return;
+    if (!is_final(op) && !is_collective(op.info()) && expand(op, [&] { return rewritten(op); })) return;
     if (write_as_paddles(op)) return;
     const auto decompose = rules_of(op).decompose;
     if (!is_final(op) && decompose && expand(op, [&] { return decompose(Call(op)); })) return;

@@ -9,6 +9,9 @@ from ops.table import ROWS
 from parity.exporting import ExportedRow, run_on_paddle
 
 NOT_EXPORTED = {"combinations", "combinations with replacement", "frexp", "matrix_exp", "view_dtype"}
+# A saved model holds no collective.
+NOT_EXPORTED |= {"dist_all_reduce, and the others", "dist_mean_gradients"}
+NOT_EXPORTED |= {"sync_batch_norm", "sync_batch_norm differentiated"}
 # How many heads share keys must be known when a program is built.
 NEEDS_SIZES = {"attention with a mask, causal, and with shared heads"}
 # Paddle gives the position of any of the equal columns, and we give the first.
