@@ -34,11 +34,17 @@ def main(folder, fault):
     list_processes(folder)
     if fault == "raises early" and dist.get_rank() == 1:
         raise KeyError("no such sample")
+    if fault == "ends early" and dist.get_rank() == 1:
+        sys.exit(0)
+    if fault == "never connects":
+        dist.job_member._LEAST_CONNECTING_SECONDS = 0
+        time.sleep(LONG * dist.get_rank())
     if fault == "sleeps":
         signal.signal(signal.SIGTERM, lambda *_: (folder / f"saved.{dist.get_rank()}").touch() or sys.exit())
         (folder / f"ready.{dist.get_rank()}").touch()
         time.sleep(LONG)
     dist.init_parallel_env()
+    (folder / f"maps.{dist.get_rank()}").write_bytes(Path("/proc/self/maps").read_bytes())
     if fault == "has another model":
         paddle.DataParallel(paddle.nn.Linear(2, 3 + dist.get_rank()))
     if fault == "leaves out a parameter":

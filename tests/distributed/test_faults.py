@@ -1,5 +1,6 @@
 """A rank that fails ends its job, with its error shown and no process left."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -23,16 +24,21 @@ def launched(folder, fault):
         ("raises beside a thread", ["rank 1 of 2", KEY_ERROR]),
         ("dies", ["rank 1 of 2 was killed by signal 9", "last words"]),
         ("exits", ["rank 1 of 2 ended with status 3"]),
+        ("ends early", ["rank 1 of 2 ended without calling init_parallel_env"]),
+        ("never connects", ["rank 0 timed out after 0.5 s of waiting in init_parallel_env"]),
         ("waits in vain", ["rank 1 of 2", "all_reduce", "PIRAGUA_DISTRIBUTED_TIMEOUT"]),
         ("has another model", ["rank 0 has weight: paddle.float32[2, 3], and rank 1 weight: paddle.float32[2, 4]"]),
         ("leaves out a parameter", ["rank 1 of 2", "gradient for linear_1.w_0; set find_unused_parameters=True"]),
     ],
 )
 def test_under_the_launcher(tmp_path, fault, shown):
-    variables = {"PIRAGUA_DISTRIBUTED_TIMEOUT": "3"} if fault == "waits in vain" else {}
+    variables = {"PIRAGUA_DISTRIBUTED_TIMEOUT": {"waits in vain": "3", "never connects": "0.5"}.get(fault, "")}
     status, output = jobs.run(launched(tmp_path, fault), env=variables)
     assert status == 1 and all(text in output for text in shown), output
     jobs.assert_nothing_left(tmp_path)
+    if fault == "dies":
+        segments = re.findall(r"/dev/shm/mpich\S+", (tmp_path / "maps.1").read_text())
+        assert segments and not any(Path(each).exists() for each in segments)
 
 
 @pytest.mark.parametrize("fault", ["raises", "raises early"])

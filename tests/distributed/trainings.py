@@ -265,6 +265,30 @@ def master_weights(_):
     return {name: each.numpy() for name, each in masters.items()} | {"weight": layer.weight.astype("float32").numpy()}
 
 
+@training("eager", "compiled sharded")
+def overflowing(variant):
+    """Only the last part overflows, in every other step. All ranks must skip those, and lower their scales."""
+    paddle.set_flags({"FLAGS_enable_cpu_amp": True})
+    model = paddle.DataParallel(nn.Linear(WIDTH, 2))
+    optimizer = fleet.distributed_optimizer(
+        adamw(model.parameters()), sharding_strategy(RANKS if "sharded" in variant else 1)
+    )
+    scaler = fleet.distributed_scaler(paddle.amp.GradScaler(init_loss_scaling=64))
+
+    def step(x, y, factor):
+        scaler.scale(F.mse_loss(model(x), y) * factor).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.clear_grad()
+
+    step = compiled_if(variant, step)
+    for number in range(4):
+        step(*map(paddle.to_tensor, (*own_batch(number), 1e38 if number % 2 and RANK == RANKS - 1 else 1.0)))
+    paddle.set_flags({"FLAGS_enable_cpu_amp": False})
+    assert scaler.state_dict()["scale"] == 16
+    return results(model, [])
+
+
 class Samples(paddle.io.Dataset):
     def __init__(self, count):
         self.x = np.random.default_rng(0).standard_normal((count, WIDTH), np.float32)
@@ -317,8 +341,8 @@ def resumed(_):
 
 if __name__ == "__main__":
     FOLDER, found = Path(sys.argv[1]), {}
-    fleet.init(is_collective=True)
     for title in sys.argv[2:] or TRAININGS:
+        fleet.init(is_collective=True)
         # The first rank's weights must replace the others'.
         paddle.seed(RANK)
         with paddle.utils.unique_name.guard():

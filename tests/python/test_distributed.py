@@ -3,6 +3,7 @@ import pytest
 import piragua as paddle
 from piragua import distributed as dist
 from piragua.distributed import fleet
+from piragua.distributed.fleet.base import role_maker
 
 
 def test_a_script_for_many_processes_runs_in_one():
@@ -44,6 +45,7 @@ def test_spawn_calls_the_function_of_one_rank():
     ("settings", "kind", "message"),
     [
         ({"hybrid_configs": {"mp_degree": 2}}, NotImplementedError, "mp_degree.* would split the model"),
+        ({"sharding": True, "sharding_configs": {"mp_degree": 2}}, NotImplementedError, "mp_degree.* would split"),
         ({"pipeline": True}, NotImplementedError, "pipeline.* would split the model"),
         ({"hybrid_configs": {"sharding_degree": 3}}, ValueError, "do not fit a job of 4 ranks"),
         ({"hybrid_configs": {"dp_degree": 2}}, ValueError, "do not fit a job of 4 ranks"),
@@ -57,6 +59,33 @@ def test_a_strategy_that_cannot_be_followed_is_refused(monkeypatch, settings, ki
         setattr(strategy, name, value)
     with pytest.raises(kind, match=message):
         fleet.init(is_collective=True, strategy=strategy)
+
+
+def test_a_misspelt_setting_is_refused():
+    strategy = fleet.DistributedStrategy()
+    strategy.nccl_comm_num = 2
+    with pytest.raises(TypeError, match="no setting named 'shardng'"):
+        strategy.shardng = True
+    with pytest.raises(AssertionError, match="dp_degre"):
+        strategy.hybrid_configs = {"dp_degre": 2}
+
+
+def test_the_optimizers_strategy_is_the_models_too(monkeypatch):
+    monkeypatch.setattr(fleet, "_strategy", None)
+    fleet.init(role_maker.PaddleCloudRoleMaker(is_collective=True))
+    strategy, layer = fleet.DistributedStrategy(), paddle.nn.Linear(2, 1)
+    strategy.find_unused_parameters = strategy.amp = True
+    strategy.amp_configs = {"use_pure_bf16": True}
+    fleet.distributed_optimizer(paddle.optimizer.SGD(1.0, layer.parameters()), strategy)
+    assert fleet.distributed_model(layer).find_unused_parameters
+    assert layer.weight.dtype == paddle.float32
+    monkeypatch.setattr(fleet, "get_world_size", lambda: 2)
+    paddle.set_flags({"FLAGS_enable_cpu_amp": True})
+    try:
+        fleet.distributed_model(layer)
+    finally:
+        paddle.set_flags({"FLAGS_enable_cpu_amp": False})
+    assert layer.weight.dtype == paddle.bfloat16
 
 
 def test_a_rank_knows_its_place_but_cannot_train_before_it_connects(monkeypatch):

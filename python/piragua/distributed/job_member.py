@@ -5,6 +5,8 @@ import os
 import signal
 import socket
 import sys
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
 
@@ -13,6 +15,8 @@ from piragua.distributed.collective import all_gather_object
 from piragua.distributed.world import get_rank, get_world_size, is_initialized
 
 _SHUTDOWN_SECONDS = 3
+# Ranks start at different times, however short the time-out of their collectives is.
+_LEAST_CONNECTING_SECONDS = 60
 # How each launcher tells a process its rank within the host.
 _LOCAL_RANK_VARIABLES = ("PADDLE_LOCAL_RANK", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
 
@@ -38,11 +42,46 @@ def share_of(cpus: list[int], position: int, count: int) -> list[int]:
     return cpus[position * len(cpus) // count : (position + 1) * len(cpus) // count]
 
 
+@contextlib.contextmanager
+def awaiting_the_others(seconds: float) -> Iterator[None]:
+    """MPI's start has no time-out and cannot be left, so the only way out is to end the process."""
+    seconds = min(max(seconds, _LEAST_CONNECTING_SECONDS), threading.TIMEOUT_MAX)
+
+    def give_up() -> None:
+        try:
+            problem = f"rank {get_rank()} timed out after {seconds:g} s of waiting in init_parallel_env"
+            advice = "another rank has not called it. PIRAGUA_DISTRIBUTED_TIMEOUT sets the limit"
+            print(f"{problem}: {advice}", file=sys.stderr, flush=True)
+        finally:
+            os._exit(1)
+
+    if note := os.environ.get("PIRAGUA_JOB_ARRIVAL"):
+        with contextlib.suppress(OSError):
+            Path(note).touch()
+    timer = threading.Timer(seconds, give_up)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def _unlink_shared_memory() -> None:
+    """MPICH does so only at an orderly end, so each failed job would keep a megabyte for each rank until a reboot."""
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/self/maps").read_bytes().splitlines():
+            if (path := line.split(maxsplit=5)[-1]).startswith(b"/dev/shm/mpich_shm_"):
+                Path(os.fsdecode(path)).unlink(missing_ok=True)
+
+
 def join() -> None:
     """The ranks of a host that may run on the same CPUs divide them. Those that were bound already keep theirs."""
     own = socket.gethostname(), sorted(os.sched_getaffinity(0), key=lambda cpu: (_core_of(cpu), cpu))
     everyones: list[tuple[str, list[int]]] = []
     all_gather_object(everyones, own)
+    # By now every rank has mapped it.
+    _unlink_shared_memory()
     rivals = [rank for rank, place in enumerate(everyones) if place == own]
     if len(rivals) == 1:
         return

@@ -99,16 +99,17 @@ def init_parallel_env() -> Group | None:
         return None
     if is_initialized():
         return _groups[0]
-    library = mpi.library_path()
-    handle, *found = _core.connect_ranks(os.fsencode(library), _seconds())
+    from piragua.distributed import job_member  # It is made of collectives, which need this module.
+
+    library, seconds = mpi.library_path(), _seconds()
+    with job_member.awaiting_the_others(seconds):
+        handle, *found = _core.connect_ranks(os.fsencode(library), seconds)
     if found != [rank, size]:
         raise RuntimeError(
             f"the launcher says that this is rank {rank} of {size}, but {library} says rank {found[0]} of {found[1]}; "
             "start the job with python -m piragua.distributed.launch, or with the mpiexec of that library"
         )
     _groups[:1] = [Group(rank, 0, list(range(size)), handle)]
-    from piragua.distributed import job_member  # It is made of collectives, which need this module.
-
     job_member.join()
     return _groups[0]
 

@@ -76,6 +76,7 @@ class Job:
             **dict.fromkeys(("PADDLE_LOCAL_RANK", "PADDLE_RANK_IN_NODE"), local),
             "PADDLE_LOCAL_SIZE": len(self.ranks),
             "PADDLE_NNODES": hosts.count,
+            "PIRAGUA_JOB_ARRIVAL": self.folder / f"arrived.{rank}",
             **self._variables,
         }
         # Scripts tell hosts and ranks apart by these. MPI chooses the real ports.
@@ -121,9 +122,14 @@ class Job:
         for follower in self._followers:
             follower.show_news()
 
+    def _absentees(self) -> list[str]:
+        """Ranks that have ended well without connecting, and that others wait for."""
+        finished, arrived = ({note.suffix[1:] for note in self._notes(kind)} for kind in ("finished", "arrived"))
+        return sorted(finished - arrived) if arrived else []
+
     def _await_end(self) -> bool:
         """Whether all went well."""
-        while not self._must_stop.wait(_POLL_SECONDS) and not self._notes("failed"):
+        while not self._must_stop.wait(_POLL_SECONDS) and not self._notes("failed") and not self._absentees():
             self._show_news()
             statuses = self._manager.statuses()
             if None in statuses and not any(statuses):
@@ -140,6 +146,8 @@ class Job:
             return report
         if self._must_stop.is_set():
             return "the job was stopped"
+        if absentees := self._absentees():
+            return f"rank {absentees[0]} of {self._size} ended without calling init_parallel_env, where the others wait"
         if self._hosts.index > 0 and self._notes("started"):
             return "the job was ended from another host; the first host shows why"
         return f"MPI has ended the job:\n{self._manager.messages()}"

@@ -1,0 +1,1 @@
+"""Where scripts find `role_maker`."""
