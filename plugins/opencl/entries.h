@@ -29,6 +29,8 @@ struct PiraguaStream {
   PiraguaDevice* device;
   cl_command_queue queue;
   std::uint64_t commands = 0;
+  /// Happens when the last whole batch of commands is done.
+  cl_event batch_end = nullptr;
   /// Our copies of what the queue has yet to read from the host. Waiting frees them, and may overlap other calls.
   std::mutex staged_lock;
   std::vector<std::vector<char>> staged;

@@ -1,13 +1,15 @@
 #include <memory>
+#include <utility>
 
 #include "entries.h"
 
 namespace piragua::opencl {
 namespace {
 
-/// A driver may hold commands back until it is told to start.
-constexpr std::uint64_t kCommandsBetweenFlushes = 16;
-/// OpenCL's queues have no limit, so a long loop would pile up commands and staged copies without end.
+/// OpenCL's queues have no limit, and whatever is queued must run before the process can stop. So the host stays at
+/// most two batches ahead.
+constexpr std::uint64_t kCommandsInBatch = 8;
+/// Waiting for the whole stream frees its staged copies.
 constexpr std::uint64_t kCommandsBetweenWaits = 1024;
 
 cl_ulong nanoseconds_of(const PiraguaEvent& event) {
@@ -18,12 +20,22 @@ cl_ulong nanoseconds_of(const PiraguaEvent& event) {
   return time;
 }
 
+void end_batch(PiraguaStream& stream) {
+  cl_event marker = nullptr;
+  check(cl.EnqueueMarkerWithWaitList(stream.queue, 0, nullptr, &marker), "clEnqueueMarkerWithWaitList");
+  const std::unique_ptr<_cl_event, void (*)(cl_event)> earlier(std::exchange(stream.batch_end, marker),
+                                                               [](cl_event event) { cl.ReleaseEvent(event); });
+  // A driver may hold commands back until it is told to start.
+  check(cl.Flush(stream.queue), "clFlush");
+  if (cl_event event = earlier.get()) check(cl.WaitForEvents(1, &event), "clWaitForEvents");
+}
+
 }  // namespace
 
 void note_command(PiraguaStream* stream, cl_int code, const char* call) {
   check(code, call);
   if (++stream->commands % kCommandsBetweenWaits == 0) return stream_synchronize(stream);
-  if (stream->commands % kCommandsBetweenFlushes == 0) check(cl.Flush(stream->queue), "clFlush");
+  if (stream->commands % kCommandsInBatch == 0) end_batch(*stream);
 }
 
 void stream_create(PiraguaDevice* device, PiraguaStream** stream) {
@@ -35,6 +47,7 @@ void stream_create(PiraguaDevice* device, PiraguaStream** stream) {
 
 void stream_destroy(PiraguaStream* stream) {
   const std::unique_ptr<PiraguaStream> owned(stream);
+  if (stream->batch_end) cl.ReleaseEvent(stream->batch_end);
   check(cl.ReleaseCommandQueue(stream->queue), "clReleaseCommandQueue");
 }
 

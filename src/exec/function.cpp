@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "backends/gpu/limits.h"
 #include "base/fork_safe_mutex.h"
 #include "distributed/journal.h"
 #include "exec/device_program.h"
 #include "exec/kernel_collection.h"
 #include "exec/library_calls.h"
+#include "passes/buffer_limit.h"
 #include "passes/passes.h"
 #include "runtime/counters.h"
 #include "runtime/device_memory.h"
@@ -124,6 +126,7 @@ Function::Variant Function::compile(Inputs inputs, Device* device, const Outcome
   const Description description = describe(inputs, device, &types, &layouts);
   Variant variant{description.pattern, outcomes};
   const LibraryOffer offer(library_entries_of(device));
+  const BufferLimit limit(device ? gpu::most_buffers_on(*device) : 0);
   KernelCollection* collection = observe ? KernelCollection::current() : nullptr;
   for (;;) {
     Symbols symbols;

@@ -1,10 +1,11 @@
 #include "passes/fusion.h"
-#include "passes/estimate.h"
-#include "passes/inlining.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ops/vocabulary.h"
+#include "passes/buffer_limit.h"
+#include "passes/estimate.h"
 #include "passes/inlining.h"
 #include "passes/provenance.h"
 
@@ -179,6 +180,11 @@ struct Fuser::Trace {
     }
   }
 
+  void add_slots_to(std::set<int>& slots) const {
+    for (const Node& load : loads) slots.insert(load.slot);
+    for (const Store& store : stores) slots.insert(store.buffer);
+  }
+
   /// The accesses that would be gathers or scatters.
   std::ptrdiff_t irregular_along(int axis) const {
     return std::count_if(loads.begin(), loads.end(), [&](const Node& load) { return !load.index.stride_of(axis); }) +
@@ -246,6 +252,12 @@ bool Fuser::try_join(int index, const Root& root, const Trace& own, bool reads_m
   std::size_t nodes = own.node_count;
   for (const Trace& trace : group.traces) nodes += trace.node_count;
   if (nodes > kMostNodes) return false;
+  if (const std::size_t most = BufferLimit::current(); most > 0) {
+    std::set<int> slots;
+    own.add_slots_to(slots);
+    for (const Trace& trace : group.traces) trace.add_slots_to(slots);
+    if (slots.size() > most) return false;
+  }
 
   const Space own_space(root);
   Group joined{group.space, group.members, group.traces};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/primitives/regions.h"
+#include "passes/buffer_limit.h"
 #include "passes/estimate.h"
 #include "passes/fusion.h"
 #include "passes/inlining.h"
@@ -216,10 +217,9 @@ class Lowering {
         lower_bands(*op);
       } else if (rules_of(*op).run) {
         lower_call(*op);
-      } else if (is_update(*op)) {
-        lower_update(*op);
       } else {
-        lower_primitive(*op);
+        buffers_.make_room(*op, stored_, [&](Value operand) { ensure_stored(operand); });
+        is_update(*op) ? lower_update(*op) : lower_primitive(*op);
       }
     }
   }
@@ -401,6 +401,7 @@ class Lowering {
   const std::vector<InputLayout>& inputs_;
   bool fuses_;
   InliningPolicy policy_;
+  BufferCounter buffers_;
   HostProgram program_;
   StoredValues stored_;
   std::vector<bool> is_read_;

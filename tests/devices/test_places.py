@@ -190,6 +190,27 @@ def test_a_layer_moves_and_its_checkpoint_loads_anywhere(place):
     assert layer.cpu().weight.place == weight.grad.place == paddle.CPUPlace()
 
 
+def test_the_history_of_lbfgs_follows_its_layer(place):
+    def fit(second_place):
+        layer = paddle.nn.Layer()
+        layer.weight = paddle.nn.Parameter(paddle.to_tensor([1.0, 2.0]))
+        optimizer = paddle.optimizer.LBFGS(0.5, max_iter=2, parameters=layer.parameters())
+
+        def closure():
+            optimizer.clear_grad()
+            loss = (layer.weight**4).sum()
+            loss.backward()
+            return loss
+
+        optimizer.step(closure)
+        layer.to(second_place)
+        optimizer.step(closure)
+        assert optimizer.state["old_sk"][0].place == second_place
+        return layer.weight.tolist()
+
+    assert fit(place) == pytest.approx(fit(paddle.CPUPlace()), rel=1e-4)
+
+
 class Rows(paddle.io.Dataset):
     def __len__(self):
         return 2

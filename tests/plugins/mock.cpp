@@ -115,6 +115,14 @@ void add_faults(PiraguaDevicePlugin& table) {
   if (has_fault("small")) make_small(table);
   if (has_fault("silent")) table.last_error = [] { return ""; };
   if (has_fault("leak")) table.free = [](PiraguaDevice*, PiraguaAddress) { return PIRAGUA_OK; };
+  if (has_fault("few-arguments") || has_fault("little-shared") || has_fault("no-shared")) {
+    table.open = [](std::int32_t index, PiraguaDevice** device, PiraguaDeviceInfo* info) {
+      const PiraguaStatus status = real.open(index, device, info);
+      if (has_fault("few-arguments")) info->max_argument_bytes = 48;
+      info->shared_memory_bytes = has_fault("no-shared") ? 1024 : 8192;
+      return status;
+    };
+  }
   if (has_fault("no-driver")) {
     table.device_count = [](std::int32_t*) { return PIRAGUA_FAILED; };
     table.last_error = [] { return "the mock has no driver"; };

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from piragua import _C_ops, tensor
+from piragua import _C_ops, _core, tensor
 from piragua._core import Tensor
 from piragua.autograd.grad_mode import enable_grad, no_grad
 from piragua.framework import mode
@@ -31,6 +31,13 @@ def _restored(saved: Any) -> Any:
     if isinstance(saved, tuple):
         saved = saved[-1]
     return tensor.to_tensor(np.array(saved)) if isinstance(saved, Tensor | np.ndarray) else saved
+
+
+def _moved_beside(kept: Any, other: Tensor) -> Any:
+    """An entry of the state, with its tensors on the device of `other`."""
+    if isinstance(kept, list):
+        return [_moved_beside(each, other) for each in kept]
+    return _core.beside(kept, other) if isinstance(kept, Tensor) else kept
 
 
 class LBFGS(Optimizer):
@@ -178,6 +185,7 @@ class LBFGS(Optimizer):
         self.state.setdefault("n_iter", 0)
         with no_grad():
             loss, gradient = self._evaluate(closure)
+            self.state.update({key: _moved_beside(kept, gradient) for key, kept in self.state.items()})
             self._iterate(closure, float(loss), gradient)
         return loss
 

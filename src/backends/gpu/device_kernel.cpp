@@ -8,6 +8,7 @@
 
 #include "backends/gpu/functions.h"
 #include "backends/gpu/library_product.h"
+#include "backends/gpu/limits.h"
 #include "runtime/thread_pool.h"
 
 namespace piragua::gpu {
@@ -94,6 +95,7 @@ class ScheduledKernel final : public DeviceKernel {
         if (known == form) return function;
       }
     }
+    require_room_for_arguments(device_, schedule_, form);
     // Unlocked, since the device may make this wait for a thread that is about to launch the same kernel.
     PiraguaKernel* function = function_on(device_, schedule_.function(form, kFunctionName));
     const std::lock_guard lock(mutex_);

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/disk_cache.h"
 #include "backends/gpu/dialect.h"
+#include "backends/gpu/limits.h"
 #include "runtime/counters.h"
 
 namespace piragua::gpu {
@@ -12,9 +13,8 @@ namespace piragua::gpu {
 Target target_of(const Device& device) {
   const PiraguaDeviceInfo& info = device.info();
   constexpr std::int64_t kThreadsOfAUnit = 2048;
-  return {device.dialect() == PIRAGUA_DIALECT_CUDA ? Dialect::kCuda : Dialect::kOpenCl,
-          info.max_group_size >= 256 ? 256 : 64, info.has_float64 != 0, info.is_cpu != 0,
-          kThreadsOfAUnit * std::max<std::int64_t>(info.compute_units, 1)};
+  return {device.dialect() == PIRAGUA_DIALECT_CUDA ? Dialect::kCuda : Dialect::kOpenCl, group_size_on(device),
+          info.has_float64 != 0, info.is_cpu != 0, kThreadsOfAUnit * std::max<std::int64_t>(info.compute_units, 1)};
 }
 
 PiraguaKernel* function_on(Device& device, const std::string& source) {
