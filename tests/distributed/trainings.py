@@ -179,6 +179,30 @@ def accumulated(variant):
     return results(model, losses)
 
 
+@training("eager", "compiled")
+def two_views(variant):
+    """A forward pass under `no_sync` does not cancel the exchange of an earlier one, and has none of its own."""
+    model = paddle.DataParallel(nn.Linear(WIDTH, 2))
+    optimizer = adamw(model.parameters())
+
+    def step(x, y):
+        first = model(x)
+        with model.no_sync():
+            second = model(-x)
+        F.mse_loss(first * second, y).backward()
+        update(optimizer)
+
+    step, before = compiled_if(variant, step), _core.distributed_counters()["buckets_started"]
+    for number in range(3):
+        x, y = map(paddle.to_tensor, own_batch(number))
+        with model.no_sync():
+            loss = F.mse_loss(model(x), y)
+        loss.backward()
+        step(x, y)
+    assert _core.distributed_counters()["buckets_started"] - before == (3 if RANKS > 1 else 0)
+    return results(model, [])
+
+
 class Experts(nn.Layer):
     def __init__(self, count):
         super().__init__()

@@ -42,23 +42,40 @@ def average_in_trace(
                 _fail_if(current_trace(), holders[index] > 0, problem)
 
 
+class _Wish:
+    """Whether backward is to average. A forward pass under `no_sync` says no, unless an earlier one is owed it."""
+
+    def __init__(self) -> None:
+        self.is_wanted, self.is_owed = True, False
+
+    def note_forward(self, is_wanted: bool) -> None:
+        self.is_wanted = self.is_owed = is_wanted or self.is_owed
+
+
 class Averager:
     """A DataParallel's part in backward passes. The layer does not hold it, so it is neither copied nor guarded."""
 
     def __init__(self, parameters: list[Any], group: Group, bucket_mb: tuple[float, float]) -> None:
         self.parameters, self._group, self._bucket_mb = parameters, group, bucket_mb
-        # False after a forward pass under `no_sync`. A trace has its own flag, which takes effect when it runs.
-        self.is_wanted = True
-        self._is_wanted_in: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
+        # A trace has its own wish, which takes effect when it runs.
+        self.wish = _Wish()
+        self._wish_in: weakref.WeakKeyDictionary[Any, _Wish] = weakref.WeakKeyDictionary()
         self._exchanged: list[Any] = []
         self._exchange: Any = None
 
     def note_forward(self, is_wanted: bool) -> None:
         if (trace := current_trace()) is None:
-            self.is_wanted = is_wanted
+            self.wish.note_forward(is_wanted)
         else:
-            self._is_wanted_in[trace] = is_wanted
+            self._wish_in.setdefault(trace, _Wish()).note_forward(is_wanted)
             trace.deferred.append((self.note_forward, [is_wanted], {}))
+
+    def note_exchange(self) -> None:
+        if (trace := current_trace()) is None:
+            self.wish.is_owed = False
+        else:
+            self._wish_in.setdefault(trace, _Wish()).is_owed = False
+            trace.deferred.append((self.note_exchange, [], {}))
 
     def _trained(self) -> list[Any]:
         return [each for each in self.parameters if not each.stop_gradient]
@@ -76,8 +93,9 @@ class Averager:
             return
         for name in ("grad_need_sync", "find_unused_parameters"):
             trace.watcher.read_attribute(layer, name)
-        if layer.grad_need_sync and self._is_wanted_in.get(trace, self.is_wanted):
+        if layer.grad_need_sync and self._wish_in.get(trace, self.wish).is_wanted:
             average_in_trace(self._trained(), self._group, self._bucket_mb, layer.find_unused_parameters)
+            self.note_exchange()
 
 
 class _Thread(threading.local):
@@ -90,14 +108,16 @@ averagers: weakref.WeakKeyDictionary[Any, Averager] = weakref.WeakKeyDictionary(
 
 
 def _run_eagerly(backward: Callable[[], Any]) -> None:
-    exchanges = [each.exchange() for layer, each in list(averagers.items()) if each.is_wanted and layer.grad_need_sync]
+    wanted = [each for layer, each in list(averagers.items()) if each.wish.is_wanted and layer.grad_need_sync]
+    exchanges = [each.exchange() for each in wanted]
     _this_thread.is_in_backward = True
     try:
         for exchange in exchanges:
             exchange.expect()
         backward()
-        for exchange in exchanges:
+        for averager, exchange in zip(wanted, exchanges, strict=True):
             if exchange.was_reached:
+                averager.note_exchange()
                 exchange.finish()
     finally:
         _this_thread.is_in_backward = False
@@ -121,6 +141,6 @@ def enrol(layer: Any, averager: Averager) -> None:
     # An earlier wrapper of the same parameters may be garbage, which some ranks have collected and others have not.
     own = set(map(id, averager.parameters))
     for earlier in list(averagers.values()):
-        earlier.is_wanted &= own.isdisjoint(map(id, earlier.parameters))
+        earlier.wish.is_wanted &= own.isdisjoint(map(id, earlier.parameters))
     averagers[layer] = averager
     BackwardHook.run = _run_backward
