@@ -102,7 +102,7 @@ Values pooling(const Site& op) {
 
 Values interpolation(const Site& op) {
   Call call = op;
-  const Shape sizes = op.sizes(op.sizes("size_tensor").empty() ? "out_size" : "size_tensor");
+  const Shape& sizes = op.sizes(op.sizes("size_tensor").empty() ? "out_size" : "size_tensor");
   const bool is_known = std::all_of(sizes.begin(), sizes.end(), [](const Size& size) { return size.is_constant(); });
   call.set_literal("size_tensor", Shape());
   call.set_literal("out_size", is_known ? Shape() : sizes);

@@ -71,7 +71,7 @@ class Jammer {
     for (const int id : analysis_.reductions_in(0)) {
       const auto combine = static_cast<Combine>(kernel_.nodes[id].slot);
       const Expr term = copy(kernel_.nodes[id].operands[0]);
-      const Node made = term.node();
+      const Node& made = term.node();
       Expr& total = totals_[id];
       if (total && combine == Combine::kSum && made.op == ScalarOp::kMul && is_float(made.dtype)) {
         total = fused_multiply_add(Expr(pool_, made.operands[0]), Expr(pool_, made.operands[1]), total);

@@ -212,7 +212,7 @@ Ints memory_order(const Root& root, const StoredValues& stored) {
 
   // A contraction's result keeps its logical order, and its sums follow the operand that is read in place.
   const bool is_contraction = root.kind == Root::Kind::kContraction;
-  const Ints logical = all_axes(static_cast<int>(root.extents.size()));
+  Ints logical = all_axes(static_cast<int>(root.extents.size()));
   if (is_contraction && winograd_tile_of(*root.value.definer()) > 0) return logical;
   const Kernel traced{.nodes = tracer.exprs.nodes()};
   const KernelAnalysis analysis(traced);

@@ -73,7 +73,7 @@ Expr Tracer::computed_at(const Operation& op, const Shape& index, Expr predicate
     Shape position = index;
     for (const Size& coordinate : unflatten_index(term, extents)) position.push_back(coordinate);
     const Expr next = term_at(op, position, predicate, part);
-    const Node made = next.node();
+    const Node& made = next.node();
     if (term > 0 && op.has(kContraction) && is_float(dtype) && made.op == ScalarOp::kMul) {
       total = fused_multiply_add(Expr(exprs, made.operands[0]), Expr(exprs, made.operands[1]), total);
     } else {

@@ -24,7 +24,8 @@ def call(*command, status=0):
 def test_the_headers_need_only_the_standard_library():
     for header in (ROOT / "include/piragua").iterdir():
         for included in re.findall(r"#\s*include\s*(\S+)", header.read_text()):
-            assert re.fullmatch(r"<(piragua/\w+\.h|std(def|int)\.h|[a-z_]+)>", included), f"{header.name} includes {included}"
+            is_allowed = re.fullmatch(r"<(piragua/\w+\.h|std(def|int)\.h|[a-z_]+)>", included)
+            assert is_allowed, f"{header.name} includes {included}"
 
 
 # One test, since each worker would build a shared fixture again.

@@ -25,7 +25,7 @@ struct Optimizer::State {
 
   /// A tensor that lasts from step to step. Halves keep theirs in float32.
   Tensor accumulator(const Tensor& parameter, const char* suffix, const Shape& shape, double first) const {
-    const Tensor initial = op("full", {shape, first, published(compute_dtype(internal(parameter.dtype())))});
+    Tensor initial = op("full", {shape, first, published(compute_dtype(internal(parameter.dtype())))});
     if (!owner) return initial;
     std::string name = Tensor::State::of(parameter).value.marks().name + suffix;
     while (owner->scope->find(name)) name += '_';
