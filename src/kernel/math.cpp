@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <unordered_set>
 
 #include "kernel/expr.h"
 
@@ -94,6 +95,15 @@ Expr log1p32(Expr x) {
   return select(magnitude(x) < 0x1p-25, x, finish_log(sum, exponent_value(field), f));
 }
 
+/// For x in [0, 1], which needs no reduction and has no special values.
+Expr log1p_of_fraction(Expr x) {
+  const Expr tail = polynomial(x, {0.00536481058, -0.0300657395, 0.079204455, -0.137537956, 0.191536516, -0.248571634,
+                                   0.33321324, -0.499996483});
+  // The square of a tiny number would be subnormal, and slow.
+  const Expr kept = select(x < 0x1p-25, 0, x);
+  return fused_multiply_add(kept * kept, tail, x);
+}
+
 Expr erf32(Expr x) {
   const Expr t = apply(ScalarOp::kMin, magnitude(x), 4);
   const Expr near =
@@ -128,6 +138,11 @@ Expr to_bfloat16(Expr x) {
   return convert(select(apply(ScalarOp::kEqual, x, x), rounded, 0x7FC0), DType::kInt16);
 }
 
+bool is_negated_magnitude(const ExprPool& pool, int id) {
+  const Node& node = pool.nodes()[id];
+  return node.op == ScalarOp::kNeg && pool.nodes()[node.operands[0]].op == ScalarOp::kAbs;
+}
+
 Expr expand(ExprPool& pool, const Node& node) {
   if (node.op < ScalarOp::kFromFloat16 || node.dtype == DType::kFloat64) return {};
   const Expr x(pool, node.operands[0]);
@@ -159,6 +174,20 @@ Expr expand(ExprPool& pool, const Node& node) {
 
 }  // namespace
 
-Kernel expand_math(const Kernel& kernel) { return rebuild(kernel, {.expand = expand}); }
+Kernel expand_math(const Kernel& kernel) {
+  // The expansions of exp(-|x|), from which softplus and its kin are made.
+  std::unordered_set<int> fractions;
+  const auto expand_node = [&](ExprPool& pool, const Node& node) {
+    const bool is_single = node.dtype == DType::kFloat32;
+    if (is_single && node.op == ScalarOp::kLog1p && fractions.contains(node.operands[0])) {
+      return log1p_of_fraction(Expr(pool, node.operands[0]));
+    }
+    const Expr expanded = expand(pool, node);
+    if (is_single && node.op == ScalarOp::kExp && is_negated_magnitude(pool, node.operands[0]))
+      fractions.insert(expanded.id());
+    return expanded;
+  };
+  return rebuild(kernel, {.expand = expand_node});
+}
 
 }  // namespace piragua

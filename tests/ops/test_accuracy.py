@@ -23,6 +23,7 @@ FUNCTIONS = {
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "erf": references.erf,
     "sigmoid": references.sigmoid,
+    "softplus": lambda x: np.logaddexp(x, 0),
 }
 BINARY_FUNCTIONS = {"pow": np.power, "atan2": np.arctan2}
 
@@ -55,7 +56,7 @@ EDGES = neighbourhoods(
 
 
 def assert_accurate(name, reference, arguments, mode="eager"):
-    actual = decode(run_encoded(getattr(paddle, name), arguments, mode))
+    actual = decode(run_encoded(getattr(paddle, name, None) or getattr(paddle.nn.functional, name), arguments, mode))
     with np.errstate(all="ignore"):
         exact = reference(*map(decode, arguments))
         # Infinity counts as the number after the largest one, so that a result on the brink may go either way.

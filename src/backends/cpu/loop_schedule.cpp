@@ -110,9 +110,11 @@ class LoopSchedule final : public Schedule {
     const bool has_many_chains = std::ranges::count_if(kernel_.nodes, [&](const Node& node) {
                                    return node.op == ScalarOp::kLoad && node.index.has_axis(vector_axis_);
                                  }) >= kManyLoads;
-    wide_lanes_ = lanes_ * (calls_library || has_many_chains || nodes > 300  ? 1
-                            : is_roomy && nodes <= 160 && element_bytes == 4 ? 4
-                                                                             : 2);
+    // Four long chains at once would spill from 16 registers.
+    const std::size_t most_nodes_for_four = target.vector_registers > 16 ? 160 : 40;
+    wide_lanes_ = lanes_ * (calls_library || has_many_chains || nodes > 300                  ? 1
+                            : is_roomy && nodes <= most_nodes_for_four && element_bytes == 4 ? 4
+                                                                                             : 2);
     while (wide_lanes_ > lanes_ && is_at_most(extent, wide_lanes_ - 1)) wide_lanes_ /= 2;
   }
 
