@@ -14,7 +14,8 @@ using ValueSet = std::unordered_set<Value, ValueHash>;
 /// Bands are sized for a second-level cache of about a megabyte. The results depend on them, so they do not follow
 /// the machine.
 constexpr std::int64_t kBandBytes = 896 << 10, kMostWeightBytes = 256 << 10, kMostWeightBytesOfLoops = 2 << 20;
-constexpr std::int64_t kFewestRows = 24, kFewestProducts = 4, kFewestBands = 4, kMostRowsForUnknownBatch = 256;
+constexpr std::int64_t kFewestRows = 24, kFewestRowsOfLoops = 12;
+constexpr std::int64_t kFewestProducts = 4, kFewestBands = 4, kMostRowsForUnknownBatch = 256;
 
 Value viewed(Value value) {
   while (value.definer() && value.definer()->has(kIndexMap)) value = value.definer()->operand(0);
@@ -170,8 +171,8 @@ class Planner {
     if (has_loops_) {
       // Threads then never wait for each other between trips, and each band is still tall enough for a tile or two.
       const auto reaches = [&](std::int64_t least) { return min(floor_div(rows, least), 1); };
-      plan_.band_rows = max(ceil_div(rows, 1 + reaches(kFewestRows) + 2 * reaches(96) + 4 * reaches(256)), 1);
-      return !is_at_most(rows, kFewestRows - 1);
+      plan_.band_rows = max(ceil_div(rows, 1 + reaches(kFewestRowsOfLoops) + 2 * reaches(96) + 4 * reaches(256)), 1);
+      return !is_at_most(rows, kFewestRowsOfLoops - 1);
     }
     if (!is_at_most(row_bytes, kBandBytes / kFewestRows) || row_bytes.is(0)) return false;
     const std::int64_t fitting = kBandBytes / row_bytes.constant() / 6 * 6;
