@@ -39,6 +39,14 @@ MatrixPlan::MatrixPlan(const Kernel& kernel, const Target& target, Product found
   packs_rows_ = is_transposed_ && !(panels_.is_constant() && panels_.constant() < kFewestSharingPanels);
   choose_blocks();
   choose_packing();
+  // Where there are few tiles, the rows that the last one sums for nothing are a good share of all.
+  constexpr std::int64_t kLowTile = 4, kFewTilesToTrim = 8;
+  if (!splits_.is(1) || tile_rows_ <= kLowTile) return;
+  if (!row_count_.is_constant()) {
+    low_tile_rows_ = kLowTile;
+  } else if (tiles_.constant() <= kFewTilesToTrim) {
+    low_tile_rows_ = static_cast<int>(row_count_.constant() % tile_rows_);
+  }
 }
 
 /// With few rows the time goes to reading `b`. Threads that divide the sum each read one stretch of it, and the same
@@ -80,7 +88,7 @@ void MatrixPlan::choose_blocks() {
   }
 
   // Threads that divide the rows must each fetch all of `b`, so they divide the columns unless the rows are many.
-  const Size fitting = derived_.add(max(floor_div(cached_elements_ * 3 / 8, depth_->block_steps * width_), 1));
+  const Size fitting = derived_.add(max(floor_div(cached_elements_ / 4, depth_->block_steps * width_), 1));
   const Size has_few_rows =
       indicator_at_most(row_count_ * product(batch_), is_transposed_ ? product_.columns : kFewRows);
   const Size sharers = derived_.add(max(has_few_rows * floor_div(derived_.threads(), product(batch_) * splits_), 1));

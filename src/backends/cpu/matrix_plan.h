@@ -30,6 +30,8 @@ class MatrixPlan : public Schedule {
   std::vector<int> batch_axes_, row_axes_;
   Shape batch_, rows_;
   int tile_rows_ = 0;
+  /// The rows of a second, lower tile that is summed instead where no more are left; or 0.
+  int low_tile_rows_ = 0;
   Size row_count_, tiles_, panels_;
   /// Of `a`. It is transposed if its rows lie side by side, as in the gradient of a weight.
   Size row_stride_, step_stride_;

@@ -177,13 +177,23 @@ class MatrixSchedule final : public MatrixPlan {
         const Walk b_rows{at(w, source.first.start, ir.multiply(member, source.panel_stride)), source.first.stride};
         if (prefetches_results()) ir.when(finishes, [&] { prefetch_results(w, panel, first_row, coordinates); });
         panel.with_width([&](int vectors) {
-          const Tile sums(ir, product_, tile_rows_, vectors);
-          Register stride = ir.integer(width_);
-          const Registers earlier = known_value(is_first) ? sums.zeros()
-                                                          : ir.choose(
-                                                                is_first, [&] { return sums.zeros(); },
-                                                                [&] { return sums.load(place, stride); });
-          sums.store(multiply(w, block, sums, earlier, rows, b_rows, fetched, vectors), place, stride);
+          const auto sum_rows = [&](int count) {
+            const Tile sums(ir, product_, count, vectors);
+            Register stride = ir.integer(width_);
+            const Registers earlier = known_value(is_first) ? sums.zeros()
+                                                            : ir.choose(
+                                                                  is_first, [&] { return sums.zeros(); },
+                                                                  [&] { return sums.load(place, stride); });
+            sums.store(multiply(w, block, sums, earlier, rows, b_rows, fetched, vectors), place, stride);
+            return Registers();
+          };
+          if (low_tile_rows_ == 0) {
+            sum_rows(tile_rows_);
+            return;
+          }
+          Register is_tall = ir.less(ir.add(first_row, ir.integer(low_tile_rows_)), w.size(row_count_));
+          ir.choose(
+              is_tall, [&] { return sum_rows(tile_rows_); }, [&] { return sum_rows(low_tile_rows_); });
         });
         ir.when(finishes, [&] { finish(w, panel, first_row, coordinates, place); });
         return Registers();
