@@ -97,11 +97,14 @@ Expr log1p32(Expr x) {
 
 /// For x in [0, 1], which needs no reduction and has no special values.
 Expr log1p_of_fraction(Expr x) {
-  const Expr tail = polynomial(x, {0.00536481058, -0.0300657395, 0.079204455, -0.137537956, 0.191536516, -0.248571634,
-                                   0.33321324, -0.499996483});
-  // The square of a tiny number would be subnormal, and slow.
-  const Expr kept = select(x < 0x1p-25, 0, x);
-  return fused_multiply_add(kept * kept, tail, x);
+  // The powers of a tiny number would be subnormal, and slow.
+  const Expr kept = select(x < 0x1p-25, 0, x), square = kept * kept;
+  // Estrin's scheme, as this stands in the middle of a long chain.
+  const Expr high = fused_multiply_add(polynomial(x, {0.00536481058, -0.0300657395}), square,
+                                       polynomial(x, {0.079204455, -0.137537956}));
+  const Expr low =
+      fused_multiply_add(polynomial(x, {0.191536516, -0.248571634}), square, polynomial(x, {0.33321324, -0.499996483}));
+  return fused_multiply_add(square, fused_multiply_add(high, square * square, low), x);
 }
 
 Expr erf32(Expr x) {
