@@ -23,6 +23,11 @@ def dtypes_under_auto_cast(paddle, settings):
 @case("static", rtol=1e-2, atol=1e-2)
 def a_product_in_bfloat16(paddle):
     x = paddle.static.data("x", [4, 4])
-    with paddle.amp.auto_cast(dtype="bfloat16"):
-        result = paddle.nn.functional.softmax(x @ x)
+    if paddle.__name__ == "paddle" and not paddle.base.core.supports_bfloat16():
+        # Paddle has no such product on this processor, so it rounds the operands and the result itself.
+        x = x.astype("bfloat16").astype("float32")
+        result = paddle.nn.functional.softmax((x @ x).astype("bfloat16").astype("float32"))
+    else:
+        with paddle.amp.auto_cast(dtype="bfloat16"):
+            result = paddle.nn.functional.softmax(x @ x)
     return started_executor(paddle).run(feed={"x": normal(4, 4)}, fetch_list=[result])
