@@ -53,7 +53,7 @@ if(PIRAGUA_PYTHON)
 endif()
 
 if(PIRAGUA_TESTS)
-  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
+  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp examples/extending/*.cpp)
   add_executable(piragua_tests ${test_sources})
   target_include_directories(piragua_tests PRIVATE tests/cpp)
   target_link_libraries(piragua_tests PRIVATE piragua GTest::gmock GTest::gtest_main)
