@@ -64,3 +64,5 @@ if(PIRAGUA_TESTS)
   enable_testing()
   add_test(NAME piragua_tests COMMAND piragua_tests)
 endif()
+
+include(cmake/Sanitizers.cmake)
