@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "runtime/float_mode.h"
 
 namespace piragua::distributed {
 namespace {
@@ -45,6 +46,7 @@ void find_mpi_constants(void* library, bool is_open_mpi, Mpi& table) {
 }  // namespace
 
 void load_mpi(const std::string& path) {
+  const StandardFloatMode standard;
   // Open MPI's own plug-ins look for its symbols in the global scope.
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (!library) fail(ErrorKind::kRuntime, "the MPI library could not be loaded: {}", dlerror());

@@ -5,6 +5,7 @@
 
 #include "exec/arena.h"
 #include "exec/frame.h"
+#include "runtime/float_mode.h"
 
 namespace piragua {
 
@@ -67,6 +68,7 @@ bool Executable::has_late_layout(const HostProgram::Result& result) const {
 }
 
 void Executable::generate_code() {
+  const StandardFloatMode standard;
   std::vector<const Kernel*> kernels;
   std::vector<Action*> launches;
   for (std::size_t id = 0; id < actions_.size(); ++id) {
@@ -74,12 +76,12 @@ void Executable::generate_code() {
     launches.push_back(&actions_[id]);
     kernels.push_back(&actions_[id].step->launch.kernel);
   }
-  const std::vector<const cpu::CompiledKernel*> compiled = cpu::compile_kernels(kernels);
+  const std::vector<const cpu::CompiledKernel*> compiled = cpu::compile_kernels(kernels, code_);
   for (std::size_t i = 0; i < launches.size(); ++i) launches[i]->kernel = compiled[i];
   for (int id = 0; id < std::ssize(actions_);) {
     Action& action = actions_[id];
     if (action.step->kind == Step::Kind::kLoop)
-      action.native_loop = cpu::compile_loop(*action.step, id, program_.slots, is_inlined_);
+      action.native_loop = cpu::compile_loop(*action.step, id, program_.slots, is_inlined_, code_);
     id = action.native_loop ? action.end : id + 1;
   }
   find_steady_operands();

@@ -109,6 +109,7 @@ class Executable {
   std::vector<bool> is_read_, is_written_, is_inlined_;
   bool has_containers_ = false, has_calls_ = false, has_loops_ = false, has_code_ = false;
   bool knows_result_layouts_ = true;
+  cpu::HeldCode code_;
 };
 
 }  // namespace piragua

@@ -13,6 +13,7 @@
 #include "runtime/call_memory.h"
 #include "runtime/counters.h"
 #include "runtime/float_mode.h"
+#include "runtime/guard_pages.h"
 
 namespace piragua {
 namespace {
@@ -42,8 +43,8 @@ Error error_of(const Fault& fault, std::int64_t culprit, std::span<const std::in
 }
 
 char* Frame::LateBuffer::with_room_for(std::int64_t bytes) {
-  if (bytes > capacity) {
-    const std::int64_t wanted = std::max(bytes, 2 * capacity);
+  if (has_guard_pages() ? bytes != capacity : bytes > capacity) {
+    const std::int64_t wanted = has_guard_pages() ? bytes : std::max(bytes, 2 * capacity);
     buffer = Buffer(wanted);
     capacity = wanted;
   }
@@ -58,9 +59,13 @@ Frame::Frame(const Executable& executable, const Executable::Binding& binding, I
       results_(results),
       data_(program_.slots.size()) {
   // Whatever can be allocated is allocated now, so that running out of memory leaves the inputs as they were.
-  if (binding.arena_bytes > 0) arena_ = call_memory(binding.arena_bytes);
-  for (std::size_t slot = 0; slot < data_.size(); ++slot) {
-    data_[slot] = binding.offsets[slot] < 0 ? nullptr : arena_.data() + binding.offsets[slot];
+  if (has_guard_pages()) {
+    allocate_apart();
+  } else {
+    if (binding.arena_bytes > 0) arena_ = call_memory(binding.arena_bytes);
+    for (std::size_t slot = 0; slot < data_.size(); ++slot) {
+      data_[slot] = binding.offsets[slot] < 0 ? nullptr : arena_.data() + binding.offsets[slot];
+    }
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     ensure(inputs[i]->buffer || !executable.is_read_[i], "an input that is read has no elements");
@@ -80,6 +85,12 @@ Frame::Frame(const Executable& executable, const Executable::Binding& binding, I
   if (executable.has_loops_) {
     native_steps_.resize(executable.actions_.size());
     paces_.resize(executable.actions_.size());
+  }
+}
+
+void Frame::allocate_apart() {
+  for (std::size_t slot = 0; slot < data_.size(); ++slot) {
+    data_[slot] = binding_.offsets[slot] < 0 ? nullptr : own_buffers_.emplace_back(binding_.bytes[slot]).data();
   }
 }
 
@@ -283,8 +294,15 @@ void Frame::run_native_loop(int id) {
     }
     if (!action.kernel || sizes.finishing_tasks > 0 || sizes.tasks == 0 || sizes.parts > 1) continue;
     if (!native.prepared && !sizes.prepared_key.empty() && action.kernel->plan.preparation->is_required) continue;
-    native = {native.perform, action.kernel->main, symbols.data(), sizes.tasks, workspace() + sizes.shared_bytes,
-              workspace(),    native.prepared};
+    native.kernel = action.kernel->main;
+    native.tasks = sizes.tasks;
+    if (has_guard_pages()) {
+      native.shared = operands.emplace_back(sizes.shared_bytes).data();
+      native.scratch = operands.emplace_back(sizes.scratch_bytes).data();
+    } else {
+      native.shared = workspace();
+      native.scratch = workspace() + sizes.shared_bytes;
+    }
   }
   cpu::LoopFault fault;
   executable_.actions_[id].native_loop(data_.begin(), native_steps_.data(), this, &fault);

@@ -44,6 +44,9 @@ class Frame {
   void allocate(const std::vector<int>& slots);
   char* workspace() const { return arena_ ? arena_.data() + binding_.workspace_offset : nullptr; }
 
+  /// With guard pages, there is no arena.
+  void allocate_apart();
+
   void find_buffers(int id, std::span<char*> buffers) const;
   void prepare_operand(int id, const Executable::Binding::Launch& bound, char* prepared) const;
   /// What a launch would prepare, if that comes from an input which has been the same since an earlier call.
@@ -72,6 +75,7 @@ class Frame {
   Inputs inputs_;
   std::span<Array> results_;
   Buffer arena_;
+  std::vector<Buffer> own_buffers_;
   SmallArray<char*> data_;
   std::vector<Container> containers_;
   std::int64_t launched_ = 0;

@@ -12,6 +12,7 @@
 #include "passes/passes.h"
 #include "runtime/counters.h"
 #include "runtime/device_memory.h"
+#include "runtime/float_mode.h"
 #include "runtime/thread_pool.h"
 
 namespace piragua {
@@ -19,6 +20,8 @@ namespace {
 
 /// Bindings are cheap to make again; this only bounds their memory when sizes never repeat.
 constexpr std::size_t kMostBindings = 256, kFewestBindings = 16, kMostBoundSlots = 8192;
+/// Each holds its machine code in memory. Past this many, the oldest is dropped.
+constexpr std::size_t kMostVariants = 256;
 
 std::int64_t size_in(const Array& input) { return Scalar::load(DType::kInt64, input.data()).integer(); }
 
@@ -121,6 +124,7 @@ Function::Description Function::describe(Inputs inputs, Device* device, Types* t
 
 Function::Variant Function::compile(Inputs inputs, Device* device, const Outcomes& outcomes,
                                     const StageObserver& observe) const {
+  const StandardFloatMode standard;
   Types types;
   std::vector<InputLayout> layouts;
   const Description description = describe(inputs, device, &types, &layouts);
@@ -184,6 +188,7 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
                        [&](const Guard& guard) { return guard.holds(description.symbols); });
   });
   if (variant == variants_.end()) {
+    if (variants_.size() >= kMostVariants) variants_.erase(variants_.begin());
     variant = variants_.insert(variants_.end(), compile(inputs, device, outcomes, nullptr));
     ++counters.programs_compiled;
   }

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <memory>
 #include <new>
 
 #include "base/error.h"
@@ -13,6 +14,7 @@
 #include "runtime/call_memory.h"
 #include "runtime/counters.h"
 #include "runtime/device.h"
+#include "runtime/guard_pages.h"
 #include "runtime/heap.h"
 
 namespace piragua {
@@ -25,7 +27,7 @@ static_assert(sizeof(Header) <= kBufferAlignment);
 constexpr int kClassCount = 4 * 16;
 constexpr std::int64_t kSmallestBlock = 256, kLargestSmallBlock = 64 << 10, kMostCached = 64 << 20;
 /// These stand for a size class in a large block's header.
-constexpr int kLasting = -1, kPassing = -2;
+constexpr int kLasting = -1, kPassing = -2, kGuarded = -3;
 /// Pages that are never touched cost nothing.
 constexpr std::int64_t kSmallestMapping = 32 << 20;
 
@@ -47,6 +49,12 @@ std::int64_t machine_memory() {
   return bytes;
 }
 
+/// It lies apart from the data, which must touch a guard page at either end.
+struct GuardedHeader : Header {
+  explicit GuardedHeader(std::int64_t bytes) : Header{.size_class = kGuarded}, block(bytes) { data = block.data(); }
+  GuardedBlock block;
+};
+
 /// Keeps freed blocks, so that a training step asks the system for nothing. The memory of calls is kept apart from that
 /// of tensors, since one lasting tensor in its midst would force the next call to map as much again.
 class Allocator {
@@ -63,9 +71,20 @@ class Allocator {
                               .data = static_cast<char*>(block) + kBufferAlignment};
   }
 
+  Header* take_guarded(std::int64_t bytes) {
+    const std::lock_guard lock(lock_);
+    if (counters.bytes_in_use.load(std::memory_order_relaxed) + bytes > machine_memory()) return nullptr;
+    auto header = std::make_unique<GuardedHeader>(bytes);
+    if (!header->data) return nullptr;
+    ++counters.system_allocations;
+    add_in_use(bytes);
+    return header.release();
+  }
+
   void give_back(Header* header) {
     const std::lock_guard lock(lock_);
     const int size_class = header->size_class;
+    if (size_class == kGuarded) return give_back_guarded(static_cast<GuardedHeader*>(header));
     if (size_class < 0) return add_in_use(-heap_of(size_class).give_back(reinterpret_cast<char*>(header)));
     add_in_use(-bytes_of(size_class));
     header->next_free = std::exchange(free_[size_class], header);
@@ -85,6 +104,11 @@ class Allocator {
     if (total > counters.peak_bytes.load(std::memory_order_relaxed)) {
       counters.peak_bytes.store(total, std::memory_order_relaxed);
     }
+  }
+
+  static void give_back_guarded(GuardedHeader* header) {
+    add_in_use(-header->block.bytes());
+    delete header;
   }
 
   Heap& heap_of(int size_class) { return size_class == kPassing ? passing_ : lasting_; }
@@ -132,8 +156,11 @@ Allocator& allocator() {
 
 Header* allocate(std::int64_t bytes, bool is_passing) {
   ensure(bytes >= 0, "a buffer has a negative size");
-  Header* header =
-      bytes <= machine_memory() ? allocator().take(bytes + std::int64_t{kBufferAlignment}, is_passing) : nullptr;
+  Header* header = nullptr;
+  if (bytes <= machine_memory()) {
+    header = has_guard_pages() ? allocator().take_guarded(bytes)
+                               : allocator().take(bytes + std::int64_t{kBufferAlignment}, is_passing);
+  }
   if (!header) {
     fail(ErrorKind::kMemory, "cannot allocate {} bytes, with {} in use on a machine of {}", bytes,
          counters.bytes_in_use.load(), machine_memory());

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "runtime/device.h"
 #include "runtime/device_library.h"
+#include "runtime/float_mode.h"
 
 namespace piragua {
 namespace {
@@ -39,6 +40,7 @@ LoadedPlugin* usable_plugin(std::string_view type, std::string& reason) {
   LoadedPlugin* plugin = loaded_plugins;
   while (plugin && plugin->type != type) plugin = plugin->next;
   if (!plugin) {
+    const StandardFloatMode standard;
     try {
       plugin = new LoadedPlugin{std::string(type), read_plugin(find_plugin(type)), forks, loaded_plugins};
     } catch (const std::runtime_error& error) {

@@ -35,7 +35,7 @@ class Pool {
     parts_ = std::min(parts, 1 + start_workers(parts - 1));
     function_ = function;
     context_ = context;
-    flushes_ = flushes_subnormals();
+    float_mode_ = float_mode();
     for (int part = 1; part < parts_; ++part) {
       Worker& worker = workers_[part - 1];
       worker.state.store(kOffered);
@@ -65,11 +65,9 @@ class Pool {
   void run_if_offered(Worker& worker, int part) {
     int expected = kOffered;
     if (!worker.state.compare_exchange_strong(expected, kRunning, std::memory_order_acquire)) return;
-    {
-      // Results must not depend on which thread takes a part.
-      const SubnormalMode mode(flushes_);
-      function_(context_, part, parts_);
-    }
+    // Results must not depend on which thread takes a part.
+    set_float_mode(float_mode_);
+    function_(context_, part, parts_);
     worker.state.store(kIdle, std::memory_order_release);
   }
 
@@ -110,7 +108,7 @@ class Pool {
   PartFunction function_ = nullptr;
   void* context_ = nullptr;
   int parts_ = 0;
-  bool flushes_ = false;
+  std::uint64_t float_mode_ = 0;
 };
 
 /// Never destroyed, since workers outlive `main`. A forked child has no workers, so it starts a pool of its own.

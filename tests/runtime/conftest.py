@@ -23,10 +23,13 @@ def report(value):
 
 @pytest.fixture
 def child(tmp_path):
-    """Runs code in a new process, with a kernel cache that only this test has, and returns what it reports."""
+    """Runs code in a new process, with a kernel cache that only this test has, and returns what it reports.
 
-    def run(code, **variables):
-        settings = {"OMP_NUM_THREADS", "PIRAGUA_MAX_ISA"}
+    If `dies_of` names a signal, that must end it instead.
+    """
+
+    def run(code, dies_of=0, **variables):
+        settings = {"OMP_NUM_THREADS", "PIRAGUA_MAX_ISA", "PIRAGUA_CACHE_MB"}
         environment = {name: value for name, value in os.environ.items() if name not in settings}
         search_path = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
         environment |= {"PIRAGUA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": os.pathsep.join(search_path)}
@@ -38,8 +41,8 @@ def child(tmp_path):
             text=True,
             timeout=120,
         )
-        assert finished.returncode == 0, finished.stderr
-        return json.loads(finished.stdout)
+        assert finished.returncode == -dies_of, finished.stderr
+        return None if dies_of else json.loads(finished.stdout)
 
     return run
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <map>
 
+#include "backends/cpu/code_cache.h"
 #include "backends/cpu/disk_cache.h"
 #include "backends/cpu/jit.h"
 #include "base/fork_safe_mutex.h"
@@ -11,6 +12,7 @@
 #include "kernel/math.h"
 #include "runtime/buffer.h"
 #include "runtime/counters.h"
+#include "runtime/guard_pages.h"
 #include "runtime/thread_pool.h"
 
 namespace piragua::cpu {
@@ -20,6 +22,7 @@ namespace {
 constexpr std::int64_t kWorkPerPart = 96 << 10;
 
 std::int64_t aligned(std::int64_t bytes) {
+  if (has_guard_pages()) return bytes;
   return (ceil_div(bytes, std::int64_t{kBufferAlignment}) * std::int64_t{kBufferAlignment}).constant();
 }
 
@@ -29,6 +32,15 @@ struct Job {
   std::string object;
   std::exception_ptr failure;
 };
+
+CodeCache& code_in_memory() {
+  // Each takes a few pages, and two or three of the 65,530 mappings that Linux allows a process.
+  constexpr std::size_t kMostIdle = 2048;
+  static auto* const cache = new CodeCache(kMostIdle);
+  return *cache;
+}
+
+KernelFunction function_named(const std::string& name) { return reinterpret_cast<KernelFunction>(address_of(name)); }
 
 std::string key_for(const std::string& description) {
   const Target& target = host_target();
@@ -53,6 +65,46 @@ void make_object(const std::string& key, Job& job) {
   if (!job.schedule) job.schedule = schedule_matrix(job.kernel, host_target());
   if (!job.schedule) job.schedule = schedule_loops(job.kernel, host_target());
   job.object = object_for(key, [&](IrWriter& ir, const std::string& name) { job.schedule->write(ir, name); });
+}
+
+bool requires_preparation(const CompiledKernel& kernel, const LaunchSizes& sizes) {
+  return !sizes.prepared_key.empty() && kernel.plan.preparation->is_required;
+}
+
+template <class ScratchOf>
+KernelStatus run_tasks(const CompiledKernel& kernel, char* const* buffers, const std::int64_t* symbols,
+                       const LaunchSizes& sizes, char* shared, char* prepared, const ScratchOf& scratch_of) {
+  KernelStatus status;
+  if (sizes.parts == 1) {
+    kernel.main(buffers, symbols, 0, sizes.tasks, scratch_of(0), shared, prepared, &status);
+  } else {
+    std::atomic_flag has_fault;
+    run_in_parts(sizes.parts, [&](int part, int parts) {
+      KernelStatus own;
+      kernel.main(buffers, symbols, sizes.tasks * part / parts, sizes.tasks * (part + 1) / parts, scratch_of(part),
+                  shared, prepared, &own);
+      if (own.fault_plus_one != 0 && !has_fault.test_and_set()) status = own;
+    });
+  }
+  if (sizes.finishing_tasks > 0) {
+    kernel.finish(buffers, symbols, 0, sizes.finishing_tasks, scratch_of(0), shared, prepared, &status);
+  }
+  return status;
+}
+
+/// Each piece of the workspace gets a buffer of its own.
+KernelStatus launch_with_guard_pages(const CompiledKernel& kernel, char* const* buffers, const std::int64_t* symbols,
+                                     const LaunchSizes& sizes, char* prepared) {
+  const std::int64_t operand_bytes = requires_preparation(kernel, sizes) ? sizes.prepared_bytes : 0;
+  const Buffer shared(sizes.shared_bytes - operand_bytes), operand(prepared ? 0 : operand_bytes);
+  if (!prepared && operand_bytes > 0) {
+    prepared = operand.data();
+    kernel.prepare(buffers, symbols, sizes, prepared);
+  }
+  std::vector<Buffer> scratch(sizes.parts);
+  for (Buffer& own : scratch) own = Buffer(sizes.scratch_bytes);
+  return run_tasks(kernel, buffers, symbols, sizes, shared.data(), prepared,
+                   [&](int part) { return scratch[part].data(); });
 }
 
 }  // namespace
@@ -86,48 +138,41 @@ void CompiledKernel::prepare(char* const* buffers, const std::int64_t* symbols, 
 
 KernelStatus CompiledKernel::launch(char* const* buffers, const std::int64_t* symbols, const LaunchSizes& sizes,
                                     char* workspace, char* prepared) const {
-  KernelStatus status;
-  if (sizes.tasks == 0) return status;
+  if (sizes.tasks == 0) return {};
+  if (has_guard_pages()) return launch_with_guard_pages(*this, buffers, symbols, sizes, prepared);
   char* scratch = workspace + sizes.shared_bytes;
-  if (!prepared && !sizes.prepared_key.empty() && plan.preparation->is_required) {
+  if (!prepared && requires_preparation(*this, sizes)) {
     prepared = scratch - sizes.prepared_bytes;
     prepare(buffers, symbols, sizes, prepared);
   }
-  if (sizes.parts == 1) {
-    main(buffers, symbols, 0, sizes.tasks, scratch, workspace, prepared, &status);
-  } else {
-    std::atomic_flag has_fault;
-    run_in_parts(sizes.parts, [&](int part, int parts) {
-      KernelStatus own;
-      main(buffers, symbols, sizes.tasks * part / parts, sizes.tasks * (part + 1) / parts,
-           scratch + part * sizes.scratch_bytes, workspace, prepared, &own);
-      if (own.fault_plus_one != 0 && !has_fault.test_and_set()) status = own;
-    });
-  }
-  if (sizes.finishing_tasks > 0)
-    finish(buffers, symbols, 0, sizes.finishing_tasks, scratch, workspace, prepared, &status);
-  return status;
+  return run_tasks(*this, buffers, symbols, sizes, workspace, prepared,
+                   [&](int part) { return scratch + part * sizes.scratch_bytes; });
 }
 
-void* compile_function(const std::string& description, const CodeWriter& write) {
-  static auto* const loaded = new std::unordered_map<std::string, void*>;
+void* compile_function(const std::string& description, const CodeWriter& write, HeldCode& held) {
   const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
   const std::string key = key_for(description);
-  if (!loaded->contains(key)) {
-    load_object(object_for(key, write));
-    loaded->emplace(key, address_of(key));
+  std::shared_ptr<const CodeCache::Code> code = code_in_memory().find(key);
+  if (!code) {
+    CodeCache::Code loaded{load_object(object_for(key, write))};
+    loaded.kernel.main = function_named(key);
+    code = code_in_memory().add(key, std::move(loaded));
   }
-  return loaded->at(key);
+  held.push_back(code);
+  return reinterpret_cast<void*>(code->kernel.main);
 }
 
-std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels) {
-  static auto* const loaded = new std::unordered_map<std::string, CompiledKernel>;
+std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels, HeldCode& held) {
   const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
   std::vector<std::string> keys;
   std::map<std::string, Job> jobs;
   for (const Kernel* kernel : kernels) {
     keys.push_back(key_for(to_text(*kernel)));
-    if (!loaded->contains(keys.back())) jobs.try_emplace(keys.back(), Job{*kernel});
+    if (auto code = code_in_memory().find(keys.back())) {
+      held.push_back(std::move(code));
+    } else {
+      jobs.try_emplace(keys.back(), Job{*kernel});
+    }
   }
 
   std::vector<std::pair<const std::string, Job>*> queue;
@@ -144,16 +189,15 @@ std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const
   });
   for (const auto& [key, job] : jobs) {
     if (job.failure) std::rethrow_exception(job.failure);
-    load_object(job.object);
-    CompiledKernel kernel{job.schedule->plan(), reinterpret_cast<KernelFunction>(address_of(key))};
-    if (kernel.plan.finishing_tasks) kernel.finish = reinterpret_cast<KernelFunction>(address_of(key + kFinishSuffix));
-    if (kernel.plan.preparation) kernel.preparer = reinterpret_cast<KernelFunction>(address_of(key + kPrepareSuffix));
-    loaded->emplace(key, std::move(kernel));
+    CodeCache::Code code{load_object(job.object), {job.schedule->plan(), function_named(key)}};
+    if (code.kernel.plan.finishing_tasks) code.kernel.finish = function_named(key + kFinishSuffix);
+    if (code.kernel.plan.preparation) code.kernel.preparer = function_named(key + kPrepareSuffix);
+    held.push_back(code_in_memory().add(key, std::move(code)));
   }
 
   std::vector<const CompiledKernel*> compiled;
   compiled.reserve(keys.size());
-  for (const std::string& key : keys) compiled.push_back(&loaded->at(key));
+  for (const std::string& key : keys) compiled.push_back(&code_in_memory().find(key)->kernel);
   return compiled;
 }
 

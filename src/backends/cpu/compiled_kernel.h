@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,10 @@ struct LaunchSizes {
   std::int64_t workspace_bytes() const { return shared_bytes + parts * scratch_bytes; }
 };
 
-/// Machine code. It lasts as long as the process, and any number of threads may run it.
+/// Keeps machine code in memory for as long as it lives.
+using HeldCode = std::vector<std::shared_ptr<const void>>;
+
+/// Machine code. Any number of threads may run it.
 struct CompiledKernel {
   LaunchPlan plan;
   KernelFunction main = nullptr, finish = nullptr, preparer = nullptr;
@@ -37,9 +41,9 @@ struct CompiledKernel {
 };
 
 /// Any other function, through the same caches. `description` must determine what `write` writes.
-void* compile_function(const std::string& description, const CodeWriter& write);
+void* compile_function(const std::string& description, const CodeWriter& write, HeldCode& held);
 
 /// Takes each kernel from memory, or else from disk, and compiles the rest in parallel.
-std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels);
+std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const> kernels, HeldCode& held);
 
 }  // namespace piragua::cpu

@@ -69,6 +69,18 @@ LLVMOrcLLJITRef jit() {
   return instance;
 }
 
+void unload(LLVMOrcResourceTrackerRef tracker) {
+  // Code that cannot be removed merely stays.
+  if (LLVMErrorRef error = LLVMOrcResourceTrackerRemove(tracker)) LLVMConsumeError(error);
+  LLVMOrcReleaseResourceTracker(tracker);
+  // This walks all names, so it is done now and then.
+  constexpr int kUnloadsPerSweep = 256;
+  static int unloads = 0;
+  if (++unloads % kUnloadsPerSweep != 0) return;
+  LLVMOrcSymbolStringPoolClearDeadEntries(
+      LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit())));
+}
+
 }  // namespace
 
 std::string compile_object(const CodeWriter& write, const std::string& name, const Target& target) {
@@ -93,10 +105,13 @@ std::string compile_object(const CodeWriter& write, const std::string& name, con
   return object;
 }
 
-void load_object(std::string_view object) {
-  check(LLVMOrcLLJITAddObjectFile(jit(), LLVMOrcLLJITGetMainJITDylib(jit()),
-                                  LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")),
+std::shared_ptr<void> load_object(std::string_view object) {
+  LLVMOrcResourceTrackerRef tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit()));
+  std::shared_ptr<void> handle(tracker, unload);
+  check(LLVMOrcLLJITAddObjectFileWithRT(
+            jit(), tracker, LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")),
         "load a kernel");
+  return handle;
 }
 
 void* address_of(const std::string& name) {

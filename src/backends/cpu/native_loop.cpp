@@ -223,7 +223,7 @@ class LoopWriter {
 bool suits_inlining(const Kernel& kernel) { return kernel.rank() == 0 && KernelAnalysis(kernel).stage_count() == 0; }
 
 LoopFunction compile_loop(const Step& loop, int first_step, const std::vector<Slot>& slots,
-                          const std::vector<bool>& is_inlined) {
+                          const std::vector<bool>& is_inlined, HeldCode& held) {
   std::string description = fmt::format("from step {}\n{}", first_step, to_text(loop));
   int id = first_step;
   const auto describe = [&](const Step& step) {
@@ -239,9 +239,10 @@ LoopFunction compile_loop(const Step& loop, int first_step, const std::vector<Sl
   };
   describe(loop);
   for_each_step(loop.regions[0], describe);
-  return reinterpret_cast<LoopFunction>(compile_function(description, [&](IrWriter& ir, const std::string& name) {
+  const auto write = [&](IrWriter& ir, const std::string& name) {
     LoopWriter(ir, slots, is_inlined).write(name, loop, first_step);
-  }));
+  };
+  return reinterpret_cast<LoopFunction>(compile_function(description, write, held));
 }
 
 }  // namespace piragua::cpu

@@ -32,6 +32,6 @@ bool suits_inlining(const Kernel& kernel);
 
 /// One function for a loop with all that is in it. `is_inlined` has an entry for each step of the program.
 LoopFunction compile_loop(const Step& loop, int first_step, const std::vector<Slot>& slots,
-                          const std::vector<bool>& is_inlined);
+                          const std::vector<bool>& is_inlined, HeldCode& held);
 
 }  // namespace piragua::cpu

@@ -7,6 +7,7 @@
 #include "backends/gpu/dialect.h"
 #include "backends/gpu/limits.h"
 #include "runtime/counters.h"
+#include "runtime/float_mode.h"
 
 namespace piragua::gpu {
 
@@ -26,6 +27,7 @@ PiraguaKernel* function_on(Device& device, const std::string& source) {
     const std::lock_guard lock(mutex);
     if (const auto found = loaded->find({&device, key}); found != loaded->end()) return found->second.get();
   }
+  const StandardFloatMode standard;
   Device::KernelHandle function;
   if (const std::optional<std::string> cached = cpu::read_cached_object(key))
     function = device.load(*cached, kFunctionName);

@@ -39,7 +39,8 @@ CompiledKernel compile_everywhere(const Kernel& kernel) {
   const auto schedule = schedule_loops(expanded, host_target());
   const std::string object = object_for(host_target());
   const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
-  load_object(object);
+  static auto* const held = new HeldCode;
+  held->push_back(load_object(object));
   CompiledKernel compiled{schedule->plan(), reinterpret_cast<KernelFunction>(address_of(name))};
   if (compiled.plan.finishing_tasks)
     compiled.finish = reinterpret_cast<KernelFunction>(address_of(name + kFinishSuffix));
