@@ -100,12 +100,18 @@ def _switch(parameters: list[str], effects: list[str]) -> Any:
             is_flag = isinstance(DEFAULTS[getter], bool)
             self._settings[getter] = bool(given.get(source, True)) if is_flag else given.get(source, DEFAULTS[getter])
 
+    shown = signature.replace(parameters=[inspect.Parameter("self", kind), *signature.parameters.values()])
+    vars(switch)["__signature__"] = shown
     return switch
+
+
+def _getter(name: str) -> Any:
+    return lambda self: self._settings[name]
 
 
 def add_switches(config: type) -> None:
     """Gives the class each switch and each getter, those of oneDNN under its former name too."""
-    methods: dict[str, Any] = {name: lambda self, name=name: self._settings[name] for name in DEFAULTS}
+    methods: dict[str, Any] = {name: _getter(name) for name in DEFAULTS}
     for line in _SWITCHES.strip().splitlines():
         name, _, rest = line.partition("(")
         parameters, _, effects = rest.partition("):")
