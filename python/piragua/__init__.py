@@ -1,10 +1,10 @@
 """Piragua runs PaddlePaddle programs: `import piragua as paddle`."""
 
-# ruff: noqa: F401
-# What is imported here is the public namespace.
+# ruff: noqa: F401, I001
+# What is imported here is the public namespace. `a as a` tells type checkers so.
 
 import importlib.util
-from math import e, inf, nan, pi
+from math import e as e, inf as inf, nan as nan, pi as pi
 from typing import TYPE_CHECKING, Any
 
 # The methods of Tensor and Value come first: all that follows may use them.
@@ -28,56 +28,77 @@ from piragua import (
     utils,
     version,
 )
-from piragua._alias import alias_paddle
-from piragua._core import DataType as dtype
-from piragua._core import Size, Tensor
-from piragua._methods.printing import set_printoptions
+from piragua._alias import alias_paddle as alias_paddle
+from piragua._core import DataType as _DataType, Size as Size, Tensor as Tensor
+from piragua._methods.printing import set_printoptions as set_printoptions
 from piragua._missing import add_missing_name_hooks, missing_name_hook
 from piragua._paths import add_paddles_paths
-from piragua._readers import batch
-from piragua.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
-from piragua.base.data_feeder import check_shape
+from piragua._readers import batch as batch
+from piragua.autograd import (
+    enable_grad as enable_grad,
+    grad as grad,
+    is_grad_enabled as is_grad_enabled,
+    no_grad as no_grad,
+    set_grad_enabled as set_grad_enabled,
+)
+from piragua.base.data_feeder import check_shape as check_shape
 from piragua.device import (
-    CPUPlace,
-    CUDAPinnedPlace,
-    CUDAPlace,
-    CustomPlace,
-    IPUPlace,
-    XPUPinnedPlace,
-    XPUPlace,
-    device_guard,
-    get_cudnn_version,
-    get_default_device,
-    get_device,
-    is_compiled_with_cinn,
-    is_compiled_with_cuda,
-    is_compiled_with_custom_device,
-    is_compiled_with_distribute,
-    is_compiled_with_ipu,
-    is_compiled_with_rocm,
-    is_compiled_with_xpu,
-    set_default_device,
-    set_device,
+    CPUPlace as CPUPlace,
+    CUDAPinnedPlace as CUDAPinnedPlace,
+    CUDAPlace as CUDAPlace,
+    CustomPlace as CustomPlace,
+    IPUPlace as IPUPlace,
+    XPUPinnedPlace as XPUPinnedPlace,
+    XPUPlace as XPUPlace,
+    device_guard as device_guard,
+    get_cudnn_version as get_cudnn_version,
+    get_default_device as get_default_device,
+    get_device as get_device,
+    is_compiled_with_cinn as is_compiled_with_cinn,
+    is_compiled_with_cuda as is_compiled_with_cuda,
+    is_compiled_with_custom_device as is_compiled_with_custom_device,
+    is_compiled_with_distribute as is_compiled_with_distribute,
+    is_compiled_with_ipu as is_compiled_with_ipu,
+    is_compiled_with_rocm as is_compiled_with_rocm,
+    is_compiled_with_xpu as is_compiled_with_xpu,
+    set_default_device as set_default_device,
+    set_device as set_device,
 )
-from piragua.framework import ParamAttr, get_default_dtype, in_dynamic_mode, set_default_dtype
-from piragua.framework.flags import disable_signal_handler, get_flags, set_flags
-from piragua.framework.limits import finfo, iinfo
-from piragua.framework.mode import disable_static, enable_static
-from piragua.framework.parameter import LazyGuard
+from piragua.framework import (
+    ParamAttr as ParamAttr,
+    get_default_dtype as get_default_dtype,
+    in_dynamic_mode as in_dynamic_mode,
+    set_default_dtype as set_default_dtype,
+)
+from piragua.framework.flags import (
+    disable_signal_handler as disable_signal_handler,
+    get_flags as get_flags,
+    set_flags as set_flags,
+)
+from piragua.framework.limits import finfo as finfo, iinfo as iinfo
+from piragua.framework.mode import disable_static as disable_static, enable_static as enable_static
+from piragua.framework.parameter import LazyGuard as LazyGuard
 from piragua.framework.random import (
-    Generator,
-    get_cuda_rng_state,
-    get_rng_state,
-    seed,
-    set_cuda_rng_state,
-    set_rng_state,
+    Generator as Generator,
+    get_cuda_rng_state as get_cuda_rng_state,
+    get_rng_state as get_rng_state,
+    seed as seed,
+    set_cuda_rng_state as set_cuda_rng_state,
+    set_rng_state as set_rng_state,
 )
-from piragua.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm
-from piragua.static.parameters import create_parameter
-from piragua.utils.dlpack import from_dlpack, to_dlpack
+from piragua.nn.functional import (
+    adaptive_avg_pool1d as adaptive_avg_pool1d,
+    conv1d as conv1d,
+    conv2d as conv2d,
+    conv3d as conv3d,
+    group_norm as group_norm,
+    layer_norm as layer_norm,
+)
+from piragua.static.parameters import create_parameter as create_parameter
+from piragua.utils.dlpack import from_dlpack as from_dlpack, to_dlpack as to_dlpack
 
 if TYPE_CHECKING:
-    from piragua.tensor import *
+    from piragua.tensor import *  # type: ignore[no-redef]  # `tensor` is a module and a function
 globals().update(tensor.top_level_functions)
 
 # Programs compare this with Paddle's releases. Our own version is `version.piragua`.
@@ -89,6 +110,7 @@ manual_seed = seed
 ger = tensor.outer
 swapaxes = swapdims = tensor.transpose
 
+dtype = _DataType
 bool = dtype.BOOL
 uint8 = dtype.UINT8
 int8 = dtype.INT8

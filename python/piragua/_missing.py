@@ -31,5 +31,8 @@ def make_callable(module: str, function: Callable[..., Any]) -> None:
 
 
 def names_of(package: str, modules: str) -> list[str]:
-    """The public names of a package's modules, which are imported already and are given with spaces between them."""
+    """The public names of a package's modules, which are imported already and are given with spaces between them.
+
+    Type checkers would take an `__all__` made so as empty. It is hidden from them, and they follow the imports.
+    """
     return [name for module in modules.split() for name in sys.modules[f"{package}.{module}"].__all__]

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from piragua import tensor as ops
-from piragua._core import DataType, Tensor
+from piragua._core import DataType
 from piragua._missing import missing_name_hook
+from piragua._typing import Tensor
 from piragua.amp.auto_cast import casting_by
 from piragua.framework.mode import require_dynamic_mode
 from piragua.utils.nest import flatten

@@ -1,5 +1,7 @@
 """The functions on tensors."""
 
+from typing import TYPE_CHECKING
+
 from piragua._missing import make_callable, missing_name_hook, names_of
 from piragua.tensor.array import *
 from piragua.tensor.attribute import *
@@ -16,9 +18,11 @@ from piragua.tensor.random import *
 from piragua.tensor.search import *
 from piragua.tensor.stat import *
 
-__all__ = names_of(
+_NAMES = names_of(
     __name__, "array attribute compat_softmax creation einsum linalg logic manipulation math ops random search stat"
 )
+if not TYPE_CHECKING:
+    __all__ = _NAMES
 
 # Every other function is a method of Tensor and Value too.
 _FUNCTIONS_ONLY = """
@@ -37,7 +41,7 @@ _NOT_AT_THE_TOP = """
     tensor_array_to_tensor triangular_solve vector_norm
 """.split()
 
-tensor_method_names = [name for name in __all__ if name not in _FUNCTIONS_ONLY]
-top_level_functions = {name: globals()[name] for name in __all__ if name not in _NOT_AT_THE_TOP}
+tensor_method_names = [name for name in _NAMES if name not in _FUNCTIONS_ONLY]
+top_level_functions = {name: globals()[name] for name in _NAMES if name not in _NOT_AT_THE_TOP}
 make_callable(__name__, copying.tensor)
 __getattr__ = missing_name_hook(__name__)

@@ -1,5 +1,7 @@
 """Linear algebra on batches of matrices, which stand in the last two axes."""
 
+from typing import TYPE_CHECKING
+
 from piragua._missing import missing_name_hook, names_of
 from piragua.tensor.linalg.arrangement import *
 from piragua.tensor.linalg.factorizations import *
@@ -8,5 +10,6 @@ from piragua.tensor.linalg.products import *
 from piragua.tensor.linalg.solvers import *
 from piragua.tensor.linalg.statistics import *
 
-__all__ = names_of(__name__, "arrangement factorizations norms products solvers statistics")
+if not TYPE_CHECKING:
+    __all__ = names_of(__name__, "arrangement factorizations norms products solvers statistics")
 __getattr__ = missing_name_hook(__name__)

@@ -1,5 +1,7 @@
 """Changing shapes and dtypes, slicing, joining, gathering and scattering."""
 
+from typing import TYPE_CHECKING
+
 from piragua._missing import names_of
 from piragua.tensor.array import tensor_array_to_tensor as tensor_array_to_tensor
 from piragua.tensor.manipulation.distinct import *
@@ -10,4 +12,5 @@ from piragua.tensor.manipulation.reshaping import *
 from piragua.tensor.manipulation.scattering import *
 from piragua.tensor.manipulation.views import *
 
-__all__ = names_of(__name__, "distinct gathering joining overwriting reshaping scattering views")
+if not TYPE_CHECKING:
+    __all__ = names_of(__name__, "distinct gathering joining overwriting reshaping scattering views")

@@ -4,7 +4,7 @@ Floats are in [0, 1], and integers in [0, 255].
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def pad(image: Tensor, sides: tuple[int, ...], fill: Any, mode: Any) -> Tensor:
         return image.index_select(to_tensor(np.pad(np.arange(width), (left, right), mode)), -1)
     amounts = [0, 0] * (image.ndim - 2) + [top, bottom, left, right]
     if np.isscalar(fill):
-        return F.pad(image, amounts, value=fill)
+        return F.pad(image, amounts, value=cast(float, fill))
     is_inside = F.pad(ones_like(image), amounts) != 0
     return where(is_inside, F.pad(image, amounts), per_channel(fill, image))
 

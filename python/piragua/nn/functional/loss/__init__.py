@@ -1,5 +1,7 @@
 """Losses. `reduction` is "mean", "sum" or "none"."""
 
+from typing import TYPE_CHECKING
+
 from piragua._missing import names_of
 from piragua.nn.functional.loss.alignment import *
 from piragua.nn.functional.loss.binary import *
@@ -7,4 +9,5 @@ from piragua.nn.functional.loss.classes import *
 from piragua.nn.functional.loss.margins import *
 from piragua.nn.functional.loss.regression import *
 
-__all__ = names_of(__name__, "alignment binary classes margins regression")
+if not TYPE_CHECKING:
+    __all__ = names_of(__name__, "alignment binary classes margins regression")

@@ -1,8 +1,11 @@
 """Layers that pad, resample or rearrange images."""
 
+from typing import TYPE_CHECKING
+
 from piragua._missing import names_of
 from piragua.nn.layer.vision.padding import *
 from piragua.nn.layer.vision.rearranging import *
 from piragua.nn.layer.vision.resampling import *
 
-__all__ = names_of(__name__, "padding rearranging resampling")
+if not TYPE_CHECKING:
+    __all__ = names_of(__name__, "padding rearranging resampling")
