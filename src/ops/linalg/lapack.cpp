@@ -23,12 +23,19 @@ void* open_library() {
     if (void* library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL)) return library;
     fail(ErrorKind::kRuntime, "the library that PIRAGUA_LAPACK names does not load: {}", dlerror());
   }
-  for (const char* name : {"libopenblas.so.0", "liblapack.so.3"}) {
+  // The first is the wheel's own. The loader reads $ORIGIN as the folder of this module.
+  for (const char* name : {"$ORIGIN/libscipy_openblas.so", "libopenblas.so.0", "liblapack.so.3"}) {
     if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
   }
   fail(ErrorKind::kRuntime,
        "it needs LAPACK, and neither libopenblas.so.0 nor liblapack.so.3 loads; install OpenBLAS (on Debian or Ubuntu, "
        "libopenblas0-pthread), or set PIRAGUA_LAPACK to a library's path");
+}
+
+/// SciPy's build of OpenBLAS puts a prefix on its names.
+void* find_function(void* library, const std::string& name) {
+  void* function = dlsym(library, name.c_str());
+  return function ? function : dlsym(library, ("scipy_" + name).c_str());
 }
 
 /// There is no lock for a forked child to inherit: threads that race here get the same handle.
@@ -37,7 +44,7 @@ void* library() {
   static std::atomic<int> threads{0};
   if (!handle) handle = open_library();
   if (const int wanted = thread_count(); threads.exchange(wanted) != wanted) {
-    if (void* set = dlsym(handle, "openblas_set_num_threads")) reinterpret_cast<void (*)(int)>(set)(wanted);
+    if (void* set = find_function(handle, "openblas_set_num_threads")) reinterpret_cast<void (*)(int)>(set)(wanted);
   }
   return handle;
 }
@@ -115,7 +122,7 @@ Routine::Argument::Argument(std::int64_t value) : number(fortran_integer(value))
 Routine::Routine(DType dtype, std::string_view name, std::string_view complex_name)
     : dtype_(dtype),
       name_(fmt::format("{}{}_", letter_of(dtype), is_complex(dtype) && !complex_name.empty() ? complex_name : name)),
-      function_(dlsym(library(), name_.c_str())) {
+      function_(find_function(library(), name_)) {
   if (!function_) fail(ErrorKind::kRuntime, "the LAPACK library lacks the routine {}", name_);
 }
 
