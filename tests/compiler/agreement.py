@@ -136,25 +136,39 @@ def has_type_of(a, b):
     return (a.shape, a.dtype) == (b.shape, b.dtype)
 
 
-def compare(actual, expected, nudged_results):
+def spread(runs, want):
+    """How far each element moves between runs: without limit, if even the shape does."""
+    if not all(has_type_of(run, want) for run in runs):
+        return np.inf
+    return functools.reduce(np.maximum, (distances(run, runs[0]) for run in runs), 0.0)
+
+
+def difference(got, want, moved=0.0):
+    """In words, if it is more than rounding allows for a result that nudges move this far."""
+    if not has_type_of(got, want):
+        is_excused = got.dtype == want.dtype and np.ndim(moved) == 0 and moved == np.inf
+        return None if is_excused else f"is {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
+    errors = distances(got, want)
+    if not errors.any() or not (is_wrong := errors > allowance(want) + MOST_TIMES_SPREAD * moved).any():
+        return None
+    at = tuple(np.argwhere(is_wrong)[0].tolist())
+    return f"has {is_wrong.sum()} of {is_wrong.size} wrong: {parts_of(got)[at]}, not {parts_of(want)[at]}, at {at}"
+
+
+def compare(actual, expected, nudged_results, interprets):
     kind = "agreed"
     for position, (got, want) in enumerate(zip(actual, expected, strict=True)):
-        if not has_type_of(got, want):
-            if got.dtype != want.dtype or all(has_type_of(run[position], want) for run in nudged_results()):
-                return Verdict("differs", f"result {position} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}")
-            kind = "sensitive"
+        if not difference(got, want):
             continue
-        errors = distances(got, want)
-        if not errors.any() or (errors <= allowance(want)).all():
-            continue
-        moved = [run[position] for run in nudged_results()]
-        spreads = [distances(each, want) if has_type_of(each, want) else np.inf for each in moved]
-        is_wrong = errors > allowance(want) + MOST_TIMES_SPREAD * functools.reduce(np.maximum, spreads, 0.0)
-        if is_wrong.any():
-            at = tuple(np.argwhere(is_wrong)[0].tolist())
-            found = f"{parts_of(got)[at]}, not {parts_of(want)[at]}, at {at}"
-            return Verdict("differs", f"result {position} has {is_wrong.sum()} of {is_wrong.size} wrong: {found}")
         kind = "sensitive"
+        runs = [want] + [run[position] for run in nudged_results("interpreted" if interprets else "unfused")]
+        found = difference(got, want, spread(runs, want))
+        if found and interprets:
+            # The interpreter sums in float64, which hides the rounding inside an op. Compiled runs show it, and are
+            # measured against each other, so that a fault that they share excuses nothing.
+            found = difference(got, want, spread([run[position] for run in nudged_results("unfused")], want))
+        if found:
+            return Verdict("differs", f"result {position} {found}")
     return Verdict(kind)
 
 
@@ -178,8 +192,7 @@ def verdicts(spec):
         arrays, tensors = ({name: pair[side] for name, pair in drawn.items()} for side in (0, 1))
 
         @functools.cache
-        def nudged_results(arrays=arrays):
-            mode = "unfused" if "unfused" in spec.references else "interpreted"
+        def nudged_results(mode, arrays=arrays):
             phases = np.random.default_rng(0).uniform(100, 1000, NUDGED_RUNS)
             runs = [attempt(nudged_form().run, mode, arrays | {"phase": np.array(phase)}) for phase in phases]
             return [run for run in runs if not isinstance(run, Exception)]
@@ -198,7 +211,7 @@ def verdicts(spec):
                 sides = [repr(side) if isinstance(side, Exception) else "results" for side in (actual, expected)]
                 verdict = Verdict("raises", " against ".join(sides))
             else:
-                verdict = compare(actual, expected, nudged_results)
+                verdict = compare(actual, expected, nudged_results, "unfused" not in spec.references)
             shapes = {name: each.shape for name, each in inputs.items()}
             yield Verdict(verdict.kind, f"fused against {reference} on {shapes}: {verdict.detail}")
 
