@@ -11,9 +11,12 @@ from conformance import MODULES
 from conformance.examples import Example
 from conformance.isolation import Failure
 from conformance.oracle import load_expectations
-from conformance.report import PassingList, is_chosen, judge, tally
+from conformance.report import NameList, PassingList, failing_names, is_chosen, judge, on_any_machine, tally
+from conformance.table import with_table
 
 PASSING = Path(__file__).with_name("passing.txt")
+FAILING = Path(__file__).with_name("failing.txt")
+PAGE = Path(__file__).parents[1] / "docs/paddle.md"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -22,7 +25,9 @@ def _parser() -> argparse.ArgumentParser:
         "patterns", nargs="*", metavar="MODULE_OR_NAME", help="such as paddle.linalg, nn.Linear, cumsum or 'nn.Conv*'"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write {module: {passed, total}}")
-    parser.add_argument("--update", action="store_true", help=f"record what passes now in {PASSING.name}")
+    parser.add_argument(
+        "--update", action="store_true", help=f"record the results in {PASSING.name}, {FAILING.name} and the manual"
+    )
     parser.add_argument(
         "-v", "--verbose", action="count", default=0, help="say why examples fail; twice, show them and those left out"
     )
@@ -43,6 +48,7 @@ def main() -> int:
         parser.error("--jobs must be at least 1")
     names_modules = options.patterns and set(options.patterns) <= set(MODULES)
     expectations = load_expectations([m for m in MODULES if m in options.patterns or not names_modules], options.jobs)
+    expectations = on_any_machine(expectations)
     chosen = None
     if options.patterns:
         found = {pattern: [each for each in expectations if is_chosen(each, pattern)] for pattern in options.patterns}
@@ -60,6 +66,9 @@ def main() -> int:
     passing = PassingList(PASSING)
     if options.update:
         passing.update(verdicts, chosen)
+        failing = NameList(FAILING)
+        failing.replace(failing_names(verdicts), chosen)
+        PAGE.write_text(with_table(PAGE.read_text(encoding="utf-8"), passing.names, failing.names), encoding="utf-8")
     regressions = passing.regressions(verdicts, chosen)
 
     for example, expected in expectations.items():

@@ -1,4 +1,4 @@
-"""Chooses examples, judges Piragua's runs of them, and keeps the list of those that pass."""
+"""Chooses examples, judges Piragua's runs of them, and keeps the lists of those that pass and fail."""
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -16,6 +16,13 @@ Verdicts = dict[Example, str | None]
 
 # Paddle writes ones on the diagonals of these functions' inputs. That is no result, so it alone is not compared.
 _INPUTS_THAT_PADDLE_SPOILS = {"householder_product": "at the end, x", "ormqr": "at the end, input"}
+# Paddle's answer differs between processors, so a verdict from one machine would be a regression on another.
+_ASK_ABOUT_THE_PROCESSOR = {"paddle.amp.is_bfloat16_supported"}
+
+
+def on_any_machine(expectations: Expectations) -> Expectations:
+    left_out = Failure("Paddle's result depends on the processor")
+    return {each: left_out if each.name in _ASK_ABOUT_THE_PROCESSOR else seen for each, seen in expectations.items()}
 
 
 def is_chosen(example: Example, pattern: str) -> bool:
@@ -47,24 +54,36 @@ def tally(verdicts: Verdicts) -> dict[str, dict[str, int]]:
     return counts
 
 
-class PassingList:
-    """The names of the examples that must go on passing, one on each line of a file."""
+class NameList:
+    """The names of examples, one on each line of a file."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._names = set(file.read_text().split())
+        self.names = set(file.read_text().split())
 
     def _in_scope(self, chosen: Iterable[Example] | None) -> set[str]:
-        return self._names if chosen is None else self._names & {example.name for example in chosen}
+        return self.names if chosen is None else self.names & {example.name for example in chosen}
+
+    def replace(self, names: set[str], chosen: Iterable[Example] | None) -> None:
+        """The examples that were not chosen keep their places."""
+        self.names = (self.names - self._in_scope(chosen)) | names
+        self._file.write_text("".join(f"{name}\n" for name in sorted(self.names)))
+
+
+class PassingList(NameList):
+    """The examples that must go on passing."""
 
     def regressions(self, verdicts: Verdicts, chosen: Iterable[Example] | None) -> Sequence[str]:
         """With `chosen` None, every listed name counts, even one whose example is gone or left out."""
         return sorted(self._in_scope(chosen) - passing_names(verdicts))
 
     def update(self, verdicts: Verdicts, chosen: Iterable[Example] | None) -> None:
-        self._names = (self._names - self._in_scope(chosen)) | passing_names(verdicts)
-        self._file.write_text("".join(f"{name}\n" for name in sorted(self._names)))
+        self.replace(passing_names(verdicts), chosen)
 
 
 def passing_names(verdicts: Verdicts) -> set[str]:
     return {example.name for example, problem in verdicts.items() if problem is None}
+
+
+def failing_names(verdicts: Verdicts) -> set[str]:
+    return {example.name for example, problem in verdicts.items() if problem is not None}

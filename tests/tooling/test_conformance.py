@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 import piragua
+from conformance.__main__ import FAILING, PAGE, PASSING
 from conformance.examples import Example, reason_not_to_run, sources_in
 from conformance.isolation import Failure, run_isolated
 from conformance.oracle import expectations_for
-from conformance.report import PassingList, is_chosen, judge, tally
+from conformance.report import NameList, PassingList, is_chosen, judge, on_any_machine, tally
+from conformance.table import with_table
 
 
 def example(source, attribute="ones"):
@@ -94,6 +96,12 @@ def test_an_example_that_fails_on_the_oracle_is_not_counted(verdict):
     assert tally(judge(expectations, 1)) == {"paddle": {"passed": 1, "total": 1}}
 
 
+def test_an_example_that_asks_about_the_processor_is_left_out():
+    asking = Example("paddle.amp", "is_bfloat16_supported", 1, "")
+    kept = on_any_machine({asking: {}, example(""): {}})
+    assert [isinstance(expected, Failure) for expected in kept.values()] == [True, False]
+
+
 def test_a_job_leaves_nothing_for_the_next():
     def litter():
         piragua.enable_static()
@@ -133,3 +141,18 @@ def test_the_list_catches_regressions_and_is_updated_only_for_what_ran(tmp_path)
     assert passing.regressions({a: None}, [a]) == []
     passing.update({a: "wrong", b: None}, [a, b])
     assert file.read_text() == "paddle.b\npaddle.gone\n"
+
+
+def test_the_table_counts_each_module_apart_and_leaves_the_page_alone():
+    header = "| module | passed | of | those that fail |\n|---|---|---|---|\n"
+    page = with_table(f"Before.\n\n{header}| old |\n\nAfter.\n", {"paddle.a", "paddle.nn.B"}, {"paddle.nn.B:2"})
+    rows = "| `paddle` | 1 | 1 | |\n| `paddle.nn` | 1 | 2 | `B:2` |\n| all | 2 | 3 | |\n"
+    assert page == f"Before.\n\n{header}{rows}\nAfter.\n"
+    with pytest.raises(ValueError, match="must have one table"):
+        with_table("No table.\n", set(), set())
+
+
+def test_the_manual_gives_the_recorded_results():
+    passing, failing, page = NameList(PASSING).names, NameList(FAILING).names, PAGE.read_text(encoding="utf-8")
+    assert not passing & failing
+    assert page == with_table(page, passing, failing), "run ./dev conformance --update"
