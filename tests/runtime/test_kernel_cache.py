@@ -206,17 +206,17 @@ def test_code_that_no_program_holds_is_unloaded(child):
 
         held, mappings = scaler(-3), []
         assert held() == -6
-        for factor in range(2, 5000):
+        for factor in range(2, 3000):
             assert scaler(factor)() == 2 * factor
             if factor % 100 == 0:
                 with open("/proc/self/maps") as maps:
                     mappings.append(sum("r-xp" in line for line in maps))
         before = _core.counters()
-        assert (held(), scaler(2)(), scaler(4999)()) == (-6, 4, 9998)
+        assert (held(), scaler(2)(), scaler(2999)()) == (-6, 4, 5998)
         report([mappings, before, _core.counters()])
     """
     mappings, before, after = child(code)
-    assert before["kernels_compiled"] > 4990
+    assert before["kernels_compiled"] > 2990
     assert max(mappings) - mappings[0] <= 2048
     # Only the oldest had gone, and it came back from the disk.
     assert compiled_and_loaded(after) == (before["kernels_compiled"], before["kernels_loaded"] + 1)

@@ -16,6 +16,19 @@ def to_dlpack(x: Tensor) -> Any:
     return x.detach().__dlpack__()
 
 
+def _borrow(source: Any) -> Tensor:
+    try:
+        return _core.from_dlpack(source)
+    except TypeError:
+        # The owner may have said why not: PyTorch and Paddle refuse a tensor that needs gradients.
+        try:
+            if hasattr(source, "__dlpack__"):
+                source.__dlpack__()
+        except (BufferError, RuntimeError) as refusal:
+            raise BufferError(f"the {type(source).__name__} cannot be shared: {refusal}") from refusal
+        raise
+
+
 def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) -> Tensor:
     """A tensor on the memory of a capsule, or of an object that has `__dlpack__`.
 
@@ -25,7 +38,7 @@ def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) ->
         # Views of one buffer also share its count of updates.
         tensor, is_shared = dlpack.detach(), True
     else:
-        tensor = _core.from_dlpack(dlpack)
+        tensor = _borrow(dlpack)
         is_shared = tensor._is_borrowed()
     if device is not None and (target := to_place(device)._device) is not tensor._device:
         if copy is False:
