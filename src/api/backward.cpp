@@ -82,6 +82,7 @@ class BackwardPass {
     }
     EarlyBuckets buckets(fills_leaves_, nodes, roots);
     for (int node = static_cast<int>(nodes.size()); node-- > 0;) {
+      poll_for_interrupt();
       pull_back(nodes[node]);
       if (buckets) buckets.start_ready(node, [&](const Tensor& leaf) { return gradients_[{leaf.get(), -1}]; });
     }

@@ -11,9 +11,15 @@
 #include "ir/text.h"
 #include "ops/vocabulary.h"
 #include "passes/functionalise.h"
+#include "runtime/call_stack.h"
 
 namespace piragua {
 namespace {
+
+/// Passes recurse into regions, and some take time that is cubic in their depth.
+constexpr std::size_t kDeepestRegion = 256;
+/// What tracing a region needs for its ops, short of the regions within it.
+constexpr std::int64_t kStackForRegion = 32 << 10;
 
 std::atomic<std::uint64_t> last_number{0};
 
@@ -271,6 +277,9 @@ Values StaticProgram::gradients(const Values& targets, Values cotangents, const 
 }
 
 Block& StaticProgram::trace_draft(const Types& arguments, const std::function<void(const Block&)>& trace) {
+  require(open_.size() < kDeepestRegion, "loops and branches are nested more than {} deep", kDeepestRegion);
+  require(stack_bytes_left() >= kStackForRegion,
+          "this thread's stack is too small for loops and branches that are nested {} deep", open_.size() + 1);
   Region draft = std::make_unique<Block>(&open_block());
   for (const Type& type : arguments) {
     const Value argument = draft->add_argument(type.without_contents());

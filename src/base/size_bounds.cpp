@@ -137,6 +137,22 @@ Size with_rest_inside(const Size& size) {
   return size;
 }
 
+/// Rewrites max(0, max(0, max(0, n - 1) - 1) - 1) as max(0, n - 3), or proofs about a chain of slices would take time
+/// that is quartic in its length. Short nests stay, since the sizes of their steps cancel against each other.
+Bound unnested(Atom::Kind kind, Size limit, Size inner) {
+  constexpr int kDeepestNest = 4;
+  int depth = 0;
+  for (;; ++depth) {
+    const std::int64_t shift = inner.constant();
+    const Size unshifted = inner - shift;
+    const Atom* atom = unshifted.as_atom();
+    if (!atom || atom->kind != kind || !atom->left.is_constant()) break;
+    limit = apply(kind, limit, atom->left + shift);
+    inner = atom->right + shift;
+  }
+  return depth < kDeepestNest ? Bound() : apply(kind, limit, inner);
+}
+
 Size extreme(Atom::Kind kind, const Size& a, const Size& b) {
   const bool is_min = kind == Atom::Kind::kMin;
   if (a.is_constant() && b.is_constant()) return (a.constant() < b.constant()) == is_min ? a : b;
@@ -148,6 +164,9 @@ Size extreme(Atom::Kind kind, const Size& a, const Size& b) {
   }
   if (provably_non_negative(b - a)) return is_min ? a : b;
   if (provably_non_negative(a - b)) return is_min ? b : a;
+  if (a.is_constant() || b.is_constant()) {
+    if (const Bound flat = a.is_constant() ? unnested(kind, a, b) : unnested(kind, b, a)) return *flat;
+  }
   return compare_forms(a, b) < 0 ? Size::from_atom({kind, 0, a, b}) : Size::from_atom({kind, 0, b, a});
 }
 

@@ -155,6 +155,9 @@ Executable::Binding Executable::bind(Ints symbols, int threads) {
 Array Executable::layout_of(const HostProgram::Result& result, std::span<const std::int64_t> symbols) {
   Array array{.offset = result.place.offset.evaluate(symbols), .dtype = result.type.dtype};
   for (const Size& size : result.type.shape) array.shape.push_back(size.evaluate(symbols));
+  // A view allocates nothing, so this product is all that refuses one whose size overflows.
+  Size bytes = size_of(array.dtype);
+  for (const std::int64_t size : array.shape) bytes = bytes * size;
   for (const Size& stride : result.place.strides) array.strides.push_back(stride.evaluate(symbols));
   return array;
 }

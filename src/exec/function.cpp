@@ -10,6 +10,7 @@
 #include "exec/library_calls.h"
 #include "passes/buffer_limit.h"
 #include "passes/passes.h"
+#include "runtime/call_stack.h"
 #include "runtime/counters.h"
 #include "runtime/device_memory.h"
 #include "runtime/float_mode.h"
@@ -78,10 +79,14 @@ BoundFunction::BoundFunction(std::shared_ptr<Executable> executable, Ints symbol
 
 void BoundFunction::run(Inputs inputs, std::span<Array> results, std::span<Container> containers) const {
   if (!is_ready_.load(std::memory_order_acquire)) {
-    const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
-    if (!is_ready_ && device_) device_binding_ = device_program_->bind(binding_.symbols);
-    if (!is_ready_ && !device_) binding_ = executable_->bind(binding_.symbols, thread_count());
-    is_ready_.store(true, std::memory_order_release);
+    with_deep_stack([&] {
+      const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
+      if (!is_ready_ && device_) device_binding_ = device_program_->bind(binding_.symbols);
+      if (!is_ready_ && !device_) binding_ = executable_->bind(binding_.symbols, thread_count());
+      is_ready_.store(true, std::memory_order_release);
+    });
+    // Ctrl-C during a long compilation cancels the run. Asking under the lock could deadlock with Python's.
+    if (executable_->program().steps.size() > 1) poll_for_interrupt();
   }
   if (device_) return device_program_->run(*device_binding_, inputs, results, containers);
   executable_->run(binding_, inputs, results, containers);
@@ -189,7 +194,7 @@ std::shared_ptr<const BoundFunction> Function::bind(Inputs inputs, const Outcome
   });
   if (variant == variants_.end()) {
     if (variants_.size() >= kMostVariants) variants_.erase(variants_.begin());
-    variant = variants_.insert(variants_.end(), compile(inputs, device, outcomes, nullptr));
+    with_deep_stack([&] { variant = variants_.insert(variants_.end(), compile(inputs, device, outcomes, nullptr)); });
     ++counters.programs_compiled;
   }
   const std::size_t affordable = kMostBoundSlots / (variant->executable->program().slots.size() + 1);
@@ -222,7 +227,7 @@ Function::Results Function::run(Inputs inputs, Device* target) {
 }
 
 void Function::show_stages(Inputs inputs, const StageObserver& observe, Device* target) const {
-  compile(inputs, device_for(inputs, target), {}, observe);
+  with_deep_stack([&] { compile(inputs, device_for(inputs, target), {}, observe); });
 }
 
 }  // namespace piragua

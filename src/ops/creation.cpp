@@ -53,12 +53,12 @@ Results eye(const Call& op) {
   return cast(equal(iota(shape, 0), iota(shape, 1)), op.dtype("dtype"));
 }
 
-/// How far each element of the matrices lies above the chosen diagonal.
+/// How far each element of the matrices lies above the main diagonal.
 Value above_diagonal(const Call& op) {
   const Value x = op[0];
   require(x.rank() >= 2, "'x' must have at least 2 axes, but it has {}", x.rank());
   const Shape matrix{x.dim(-2), x.dim(-1)};
-  return iota(matrix, 1) - iota(matrix, 0) - op.scalar("diagonal", DType::kInt64);
+  return iota(matrix, 1) - iota(matrix, 0);
 }
 
 /// The number of elements on and below a diagonal.
@@ -186,13 +186,13 @@ const OpFamily kFamily(
          .signature = "Tensor x, scalar diagonal = 0",
          .traits = kKeepsHalves,
          .decompose = [](const Call& op) -> Results {
-           return where(above_diagonal(op) <= 0, op[0], scalar_like(op[0], 0));
+           return where(above_diagonal(op) <= op.scalar("diagonal", DType::kInt64), op[0], scalar_like(op[0], 0));
          }},
         {.name = "triu",
          .signature = "Tensor x, scalar diagonal = 0",
          .traits = kKeepsHalves,
          .decompose = [](const Call& op) -> Results {
-           return where(above_diagonal(op) >= 0, op[0], scalar_like(op[0], 0));
+           return where(above_diagonal(op) >= op.scalar("diagonal", DType::kInt64), op[0], scalar_like(op[0], 0));
          }},
         {.name = "tril_indices",
          .signature = "sizes rows, sizes cols, sizes offset, dtype dtype = int64",

@@ -192,7 +192,9 @@ Results local_response_norm(const Call& op) {
   require(op[0].rank() >= 3, "'x' must have at least 3 axes, but it has {}", op[0].rank());
   const Value x = to_channels_first(op, require_float(op[0]));
   const std::int64_t size = op.integer("size");
+  constexpr std::int64_t kWidestWindow = 1 << 16;
   require(size > 0, "the size must be positive, but it is {}", size);
+  require(size <= kWidestWindow, "the size must be at most {}, but it is {}", kWidestWindow, size);
   Shape low(x.rank(), 0), high = low;
   low[1] = size / 2;
   high[1] = (size - 1) / 2;

@@ -107,6 +107,8 @@ bool is_broadcast_open(const Size& size, const Size& wanted) {
 }
 
 void require_broadcastable(const Size& size, const Size& wanted, const std::string& problem) {
+  // A declared size that cannot be the wanted one, such as that of x[:1], may still turn out to be 1.
+  if (symbols().is_declaration() && decide(size - 1, Guard::Test::kZero) != false) return;
   if (symbols().is_declaration() || symbols().hint(size)) return require_equal(size, wanted, problem);
   emit_all("prim.check_broadcast", {Shape{size, wanted}, is_broadcast_open(size, wanted), problem});
 }

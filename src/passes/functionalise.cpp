@@ -7,6 +7,7 @@
 
 #include "ops/builder.h"
 #include "ops/vocabulary.h"
+#include "runtime/call_stack.h"
 
 namespace piragua {
 namespace {
@@ -333,7 +334,9 @@ Values updated_values(const Operation& op) {
 }
 
 Functional functionalise(const Program& program, const Values& fetches) {
-  return Functionaliser().run(program, fetches);
+  Functional result;
+  with_deep_stack([&] { result = Functionaliser().run(program, fetches); });
+  return result;
 }
 
 }  // namespace piragua

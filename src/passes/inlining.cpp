@@ -1,6 +1,7 @@
 #include "passes/inlining.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "ops/element.h"
 
@@ -14,21 +15,47 @@ constexpr int kCheap = 8;
 constexpr int kCheapForOneElement = 64;
 /// These bound the recursion that builds an expression, and its size.
 constexpr int kDeepest = 48, kCostliest = 400;
+/// An index map that divides, as in a channel shuffle, may double an address's terms and multiply its coefficients.
+constexpr int kMostDivisionBits = 30, kFewestBitsOfDivision = 6;
 
 bool is_small(const Size& count) { return count.is_constant() && count.constant() <= kMostUnrolledTerms; }
+
+/// The width of the widest axis that a coordinate divides; 0 if it divides none.
+int division_bits_of(const Size& coordinate) {
+  int bits = 0;
+  for (const Term& term : coordinate.terms()) {
+    for (const auto& factor : term.factors) {
+      if (factor->kind != Atom::Kind::kFloorDiv) continue;
+      factor->left.for_each_variable([&](const Atom& variable) {
+        if (variable.kind != Atom::Kind::kAxis) return;
+        const std::uint64_t extent = variable.left.is_constant() ? variable.left.constant() : 0;
+        bits = std::max({bits, kFewestBitsOfDivision, static_cast<int>(std::bit_width(extent))});
+      });
+    }
+  }
+  return bits;
+}
 
 /// Runs an element rule on opaque operands, to see what it costs.
 class CostElement final : public Element {
  public:
   using Element::Element;
 
-  Expr part_at(int operand, const Shape& /*position*/, Expr /*predicate*/, int /*part*/) override {
+  Expr part_at(int operand, const Shape& position, Expr /*predicate*/, int /*part*/) override {
+    for (const Size& coordinate : position) division_bits = std::max(division_bits, division_bits_of(coordinate));
     return exprs.load(operand, 0, compute_dtype(real_dtype(op[operand].dtype())));
   }
   Expr check(Expr holds, Expr culprit, Fault /*fault*/) override { return exprs.check(0, holds, culprit); }
+
+  int division_bits = 0;
 };
 
-std::vector<Node> own_nodes(const Call& call, const Type& type) {
+struct OwnWork {
+  std::vector<Node> nodes;
+  int division_bits;
+};
+
+OwnWork own_work(const Call& call, const Type& type) {
   Shape index = type.shape;
   if (call.def->rules.reduced) {
     const Shape reduced = call.def->rules.reduced(call);
@@ -38,13 +65,7 @@ std::vector<Node> own_nodes(const Call& call, const Type& type) {
   ExprPool exprs;
   CostElement element(call, type, index, exprs);
   call.def->rules.element(element);
-  return exprs.nodes();
-}
-
-int own_cost(const Call& call, const Type& type) {
-  int cost = 0;
-  for (const Node& node : own_nodes(call, type)) cost += cost_of(node.op);
-  return cost;
+  return {exprs.nodes(), element.division_bits};
 }
 
 bool rereads(const Operation& op) {
@@ -62,7 +83,7 @@ int cost_of(ScalarOp op) {
 }
 
 bool can_fault(const Operation& op) {
-  const std::vector<Node> nodes = own_nodes(Call(op), op.result().type());
+  const std::vector<Node> nodes = own_work(Call(op), op.result().type()).nodes;
   return std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.op == ScalarOp::kCheck; });
 }
 
@@ -119,7 +140,9 @@ bool InliningPolicy::should_store(const Operation& op) {
   }
   const Call call(op);
   const Value result = op.result();
-  Cost cost{own_cost(call, result.type())};
+  const OwnWork own = own_work(call, result.type());
+  Cost cost;
+  for (const Node& node : own.nodes) cost.operations += cost_of(node.op);
   const bool is_spread = op.has(kIndexMap) && rereads(op);
   for (const Value operand : op.operands()) {
     const auto found = inlined_.find(operand);
@@ -127,6 +150,7 @@ bool InliningPolicy::should_store(const Operation& op) {
     // What is computed from one element is hoisted out of the kernel's loops.
     if (!operand.numel().is(1) || result.numel().is(1)) cost.operations += part.operations;
     cost.depth = std::max(cost.depth, part.depth + 1);
+    cost.division_bits = std::max(cost.division_bits, part.division_bits + own.division_bits);
     for (const Value read : part.reads) {
       if (!is_spread && cost.reads.size() < 2 &&
           std::find(cost.reads.begin(), cost.reads.end(), read) == cost.reads.end()) {
@@ -143,6 +167,7 @@ bool InliningPolicy::should_store(const Operation& op) {
                             : cost.operations <= (windowed_.contains(result) ? 0 : kCheap) && cost.reads.size() <= 1;
   const bool is_shared = read_counts_[result] > 1 && !op.has(kIndexMap | kSource);
   if ((is_shared && !is_cheap) || cost.depth > kDeepest || cost.operations > kCostliest) return true;
+  if (cost.division_bits > kMostDivisionBits) return true;
   inlined_[result] = std::move(cost);
   return false;
 }

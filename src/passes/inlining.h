@@ -38,6 +38,8 @@ class InliningPolicy {
     int depth = 0;
     /// The stored values that it reads once for each element.
     Values reads;
+    /// The `division_bits` of the index maps on the way to them, added up.
+    int division_bits = 0;
   };
 
   void count_reads(const Block& block);

@@ -15,6 +15,7 @@
 #include "runtime/counters.h"
 #include "runtime/device.h"
 #include "runtime/guard_pages.h"
+#include "runtime/headroom.h"
 #include "runtime/heap.h"
 
 namespace piragua {
@@ -91,6 +92,13 @@ class Allocator {
     cached_ += bytes_of(size_class);
   }
 
+  void release_idle() {
+    const std::lock_guard lock(lock_);
+    free_small_blocks();
+    lasting_.trim();
+    passing_.trim();
+  }
+
  private:
   /// Neighbours start at different places in a page, or loads from one would wait for stores to the other.
   static std::int64_t staggered(std::int64_t bytes) {
@@ -121,6 +129,8 @@ class Allocator {
     }
     if (cached_ > kMostCached) free_small_blocks();
     ++counters.system_allocations;
+    if (void* block = std::aligned_alloc(kBufferAlignment, bytes_of(size_class))) return block;
+    release_idle();
     return std::aligned_alloc(kBufferAlignment, bytes_of(size_class));
   }
 
@@ -130,9 +140,7 @@ class Allocator {
     ++counters.system_allocations;
     const bool is_roomy = counters.bytes_in_use + bytes < machine_memory() / 4;
     if (is_roomy && heap.grow(std::max(bytes, kSmallestMapping))) return heap.take(bytes);
-    free_small_blocks();
-    lasting_.trim();
-    passing_.trim();
+    release_idle();
     return heap.grow(bytes) ? heap.take(bytes) : nullptr;
   }
 
@@ -169,6 +177,8 @@ Header* allocate(std::int64_t bytes, bool is_passing) {
 }
 
 }  // namespace
+
+void release_idle_memory() { allocator().release_idle(); }
 
 Buffer::Buffer(std::int64_t bytes) : header_(allocate(bytes, false)) {}
 

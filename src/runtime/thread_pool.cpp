@@ -8,8 +8,9 @@
 #include <chrono>
 #include <csignal>
 #include <deque>
-#include <system_error>
+#include <exception>
 #include <thread>
+#include <utility>
 
 #include "runtime/float_mode.h"
 
@@ -41,7 +42,7 @@ class Pool {
       worker.state.store(kOffered);
       if (worker.is_asleep.load()) worker.state.notify_one();
     }
-    function(context, 0, parts_);
+    run_part(0);
     for (int part = 1; part < parts_; ++part) {
       // A worker that is asleep or has no core must not hold the job up.
       run_if_offered(workers_[part - 1], part);
@@ -51,7 +52,10 @@ class Pool {
         pause_briefly(spins);
       }
     }
+    const std::exception_ptr failure = failure_ ? std::exchange(failure_, nullptr) : nullptr;
+    if (failure) has_failed_ = false;
     is_busy_.store(false, std::memory_order_release);
+    if (failure) std::rethrow_exception(failure);
     return true;
   }
 
@@ -62,12 +66,21 @@ class Pool {
     std::atomic<bool> is_asleep{false};
   };
 
+  /// Any part that allocates may throw. The others still use the caller's frame, so the first failure waits for them.
+  void run_part(int part) {
+    try {
+      function_(context_, part, parts_);
+    } catch (...) {
+      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
   void run_if_offered(Worker& worker, int part) {
     int expected = kOffered;
     if (!worker.state.compare_exchange_strong(expected, kRunning, std::memory_order_acquire)) return;
     // Results must not depend on which thread takes a part.
     set_float_mode(float_mode_);
-    function_(context_, part, parts_);
+    run_part(part);
     worker.state.store(kIdle, std::memory_order_release);
   }
 
@@ -92,11 +105,12 @@ class Pool {
   /// Returns how many there are, which is fewer than wanted if the system refuses a thread.
   int start_workers(int wanted) {
     while (static_cast<int>(workers_.size()) < wanted) {
-      Worker& worker = workers_.emplace_back();
+      const std::size_t started = workers_.size();
       try {
+        Worker& worker = workers_.emplace_back();
         std::thread([this, &worker, part = static_cast<int>(workers_.size())] { serve(worker, part); }).detach();
-      } catch (const std::system_error&) {
-        workers_.pop_back();
+      } catch (const std::exception&) {
+        if (workers_.size() > started) workers_.pop_back();
         break;
       }
     }
@@ -109,6 +123,8 @@ class Pool {
   void* context_ = nullptr;
   int parts_ = 0;
   std::uint64_t float_mode_ = 0;
+  std::atomic<bool> has_failed_{false};
+  std::exception_ptr failure_;
 };
 
 /// Never destroyed, since workers outlive `main`. A forked child has no workers, so it starts a pool of its own.

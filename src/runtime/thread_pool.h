@@ -17,7 +17,7 @@ using PartFunction = void (*)(void* context, int part, int parts);
 
 /// Calls `function` for each of at most `most_parts` parts, and returns when all are done. Part p goes to the same
 /// thread every time, so it finds its data in that core's cache. While another caller has the pool, there is one part.
-/// `function` must not throw.
+/// If parts throw, one of the exceptions reaches the caller when all are done.
 void run_in_parts(int most_parts, PartFunction function, void* context);
 
 template <class Function>

@@ -9,9 +9,12 @@
 #include <array>
 
 #include "backends/cpu/ir_writer.h"
+#include "runtime/headroom.h"
 
 namespace piragua::cpu {
 namespace {
+
+constexpr std::int64_t kHeadroom = 32 << 20;
 
 [[noreturn]] void reject(const char* step, char* message) {
   const std::string text = fmt::format("LLVM failed to {}: {}", step, message);
@@ -84,6 +87,7 @@ void unload(LLVMOrcResourceTrackerRef tracker) {
 }  // namespace
 
 std::string compile_object(const CodeWriter& write, const std::string& name, const Target& target) {
+  require_headroom(kHeadroom, "compiling a kernel");
   LLVMTargetMachineRef machine = machine_for(target);
   IrWriter ir(target);
   LLVMSetTarget(ir.module(), target.triple.c_str());
@@ -106,6 +110,7 @@ std::string compile_object(const CodeWriter& write, const std::string& name, con
 }
 
 std::shared_ptr<void> load_object(std::string_view object) {
+  require_headroom(kHeadroom, "loading a kernel");
   LLVMOrcResourceTrackerRef tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit()));
   std::shared_ptr<void> handle(tracker, unload);
   check(LLVMOrcLLJITAddObjectFileWithRT(

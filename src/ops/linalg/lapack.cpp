@@ -12,12 +12,21 @@
 
 #include "base/error.h"
 #include "base/scalar.h"
+#include "runtime/call_stack.h"
+#include "runtime/headroom.h"
 #include "runtime/thread_pool.h"
 
 namespace piragua::linalg {
 namespace {
 
+/// OpenBLAS maps a buffer for each thread, and tries for ever if that is refused.
+constexpr std::int64_t kLibraryBytes = 64 << 20, kBytesPerThread = 140 << 20;
+/// From about this size it takes its parallel routines, which keep large tables on the stack and on the heap.
+constexpr std::int32_t kLargeSize = 64;
+constexpr std::int64_t kBytesForLargeCall = 32 << 20;
+
 void* open_library() {
+  require_headroom(kLibraryBytes + kBytesPerThread * thread_count(), "starting LAPACK");
   const char* chosen = std::getenv("PIRAGUA_LAPACK");
   if (chosen && *chosen) {
     if (void* library = dlopen(chosen, RTLD_NOW | RTLD_LOCAL)) return library;
@@ -179,7 +188,12 @@ void Routine::invoke(std::initializer_list<Argument> arguments, std::int32_t* in
 int Routine::operator()(std::initializer_list<Argument> arguments) {
   if (workspaces_.empty()) allocate(arguments);
   std::int32_t info = 0;
-  invoke(arguments, &info);
+  if (std::ranges::any_of(arguments, [](const Argument& argument) { return argument.number >= kLargeSize; })) {
+    require_headroom(kBytesForLargeCall, "LAPACK's work");
+    with_deep_stack([&] { invoke(arguments, &info); });
+  } else {
+    invoke(arguments, &info);
+  }
   require(info >= 0, "LAPACK's {} refuses its argument {}", name_, -info);
   return info;
 }
