@@ -20,6 +20,7 @@ SMALL_PROGRAM = "report(workloads.check_small_program())"
 # No file may grow past this, as on a disk that fills up in the middle of an entry.
 NO_ROOM = "import resource, signal; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
 DAY = 24 * 3600
+FULL_ONLY = pytest.mark.skipif(not is_full_run(), reason="takes several seconds")
 
 
 @pytest.fixture
@@ -84,6 +85,7 @@ def test_a_full_disk_leaves_nothing_behind(child, folder):
     assert compiled_and_loaded(child(SMALL_PROGRAM)) == (total, 0)
 
 
+@FULL_ONLY
 def test_a_read_only_cache_is_read(child, folder):
     total = child(SMALL_PROGRAM)["kernels_compiled"]
     entries_in(folder)[0].unlink()
@@ -117,12 +119,14 @@ def test_the_cache_is_private_and_what_others_can_write_is_not_trusted(child, fo
 
 
 @pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs two instruction sets")
+@FULL_ONLY
 def test_another_processor_has_entries_of_its_own(child):
     total = child(SMALL_PROGRAM)["kernels_compiled"]
     assert child(SMALL_PROGRAM, PIRAGUA_MAX_ISA="sse2")["kernels_loaded"] == 0
     assert compiled_and_loaded(child(SMALL_PROGRAM)) == (0, total)
 
 
+@FULL_ONLY
 def test_another_build_has_entries_of_its_own(child, tmp_path):
     package = tmp_path / "piragua"
     total = child(SMALL_PROGRAM)["kernels_compiled"]
@@ -171,6 +175,7 @@ def test_past_its_limit_the_longest_unused_entries_go(child, folder):
     assert not abandoned.exists()
 
 
+@FULL_ONLY
 def test_a_limit_of_zero_turns_the_cache_off(child, folder):
     assert child(SMALL_PROGRAM, PIRAGUA_CACHE_MB="0")["kernels_compiled"] > 0
     assert not folder.parent.exists()
@@ -193,7 +198,7 @@ def test_a_limit_that_is_no_number_is_refused(child):
     assert all("PIRAGUA_CACHE_MB must be a whole number" in message for message in messages)
 
 
-@pytest.mark.skipif(not is_full_run(), reason="compiles thousands of kernels")
+@FULL_ONLY
 def test_code_that_no_program_holds_is_unloaded(child):
     code = """
         paddle.enable_static()

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/scalar.h"
 #include "runtime/call_stack.h"
+#include "runtime/float_mode.h"
 #include "runtime/headroom.h"
 #include "runtime/thread_pool.h"
 
@@ -26,6 +27,7 @@ constexpr std::int32_t kLargeSize = 64;
 constexpr std::int64_t kBytesForLargeCall = 32 << 20;
 
 void* open_library() {
+  const StandardFloatMode standard;
   require_headroom(kLibraryBytes + kBytesPerThread * thread_count(), "starting LAPACK");
   const char* chosen = std::getenv("PIRAGUA_LAPACK");
   if (chosen && *chosen) {
