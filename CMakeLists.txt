@@ -1,10 +1,15 @@
 cmake_minimum_required(VERSION 3.22)
-project(Piragua VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS python/piragua/version.py version REGEX "^piragua = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/piragua/version.py)
+project(Piragua VERSION ${version} LANGUAGES CXX)
 
 option(PIRAGUA_LIBRARY "Build and install the C++ library" ON)
 option(PIRAGUA_PYTHON "Build the Python module" OFF)
 option(PIRAGUA_PYTHON_IN_PLACE "Copy the Python module into python/piragua, for development" OFF)
 option(PIRAGUA_TESTS "Build the C++ tests" OFF)
+set(PIRAGUA_CORE_FROM "" CACHE PATH "Another build of these sources, whose core is linked instead of compiled again")
+set(PIRAGUA_BUNDLED_LAPACK "" CACHE FILEPATH "A libscipy_openblas.so to install beside the Python module")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
@@ -15,14 +20,23 @@ file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/backends/cpu/*.cpp)
 file(GLOB_RECURSE public_sources CONFIGURE_DEPENDS src/api/public/*.cpp)
 list(REMOVE_ITEM core_sources ${python_sources} ${public_sources})
 
-# Ops register from static initialisers, which an archive would drop: an object library is always linked whole.
-add_library(piragua OBJECT ${core_sources})
-target_include_directories(piragua PUBLIC src include)
-target_compile_features(piragua PUBLIC cxx_std_20)
-target_link_libraries(piragua PUBLIC fmt::fmt Threads::Threads
-                      PRIVATE piragua::llvm piragua::xxhash piragua::kissfft piragua::file_formats ${CMAKE_DL_LIBS})
-set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "-isystem;${PIRAGUA_LLVM_INCLUDE_DIR}")
-piragua_configure_target(piragua)
+if(PIRAGUA_CORE_FROM)
+  include("${PIRAGUA_CORE_FROM}/PiraguaCore.cmake")
+  # CMake counts the precompiled header among the objects.
+  get_target_property(core_objects piragua IMPORTED_OBJECTS_RELEASE)
+  list(FILTER core_objects INCLUDE REGEX "\\.o$")
+  set_target_properties(piragua PROPERTIES IMPORTED_OBJECTS_RELEASE "${core_objects}")
+else()
+  # Ops register from static initialisers, which an archive would drop: an object library is always linked whole.
+  add_library(piragua OBJECT ${core_sources})
+  target_include_directories(piragua PUBLIC src include)
+  target_compile_features(piragua PUBLIC cxx_std_20)
+  target_link_libraries(piragua PUBLIC fmt::fmt Threads::Threads
+                        PRIVATE piragua::llvm piragua::xxhash piragua::kissfft piragua::file_formats ${CMAKE_DL_LIBS})
+  set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "-isystem;${PIRAGUA_LLVM_INCLUDE_DIR}")
+  piragua_configure_target(piragua)
+  export(TARGETS piragua FILE PiraguaCore.cmake)
+endif()
 
 if(PIRAGUA_LIBRARY)
   include(cmake/Package.cmake)
@@ -35,6 +49,9 @@ if(PIRAGUA_PYTHON)
   target_link_libraries(_core PRIVATE piragua)
   piragua_configure_target(_core <nanobind/nanobind.h>)
   install(TARGETS _core LIBRARY DESTINATION piragua COMPONENT python)
+  if(PIRAGUA_BUNDLED_LAPACK)
+    install(FILES "${PIRAGUA_BUNDLED_LAPACK}" DESTINATION piragua COMPONENT python)
+  endif()
 
   if(PIRAGUA_PYTHON_IN_PLACE)
     get_target_property(module_suffix _core SUFFIX)

@@ -3,27 +3,12 @@
 The kit is one file that Python runs. Its `__main__.py` is device_kit_main.py.
 """
 
-import re
-import subprocess
 import sys
-import tempfile
 import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ("benchmarks/**/*.py", "tests/ops/references.py", "tests/ops/running.py", "tests/ops/table/*.py")
-# These go with the machine's own loader and drivers.
-SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so")
-
-
-def libraries_of(wheel: Path) -> dict[str, str]:
-    """The path of each library that the wheel's module links and that another machine may lack, by its name."""
-    with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as folder:
-        (module,) = (name for name in archive.namelist() if re.fullmatch(r"piragua/_core\..*so", name))
-        linked = subprocess.run(["ldd", archive.extract(module, folder)], capture_output=True, text=True, check=True)
-    return {
-        name: path for name, path in re.findall(r"(\S+) => (/\S+)", linked.stdout) if not SYSTEM_LIBRARY.match(name)
-    }
 
 
 def pack(kit: Path, wheels: list[Path]) -> None:
@@ -37,8 +22,6 @@ def pack(kit: Path, wheels: list[Path]) -> None:
             archive.write(file, file.relative_to(ROOT))
         for wheel in wheels:
             archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
-        for name, path in libraries_of(ours[0]).items():
-            archive.write(path, f"libraries/{name}")
 
 
 if __name__ == "__main__":

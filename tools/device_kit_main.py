@@ -1,6 +1,5 @@
 """Unpacks the kit that holds it into a temporary folder, and runs `benchmarks.device` there. It installs nothing."""
 
-import ctypes
 import importlib.util
 import os
 import subprocess
@@ -35,15 +34,6 @@ def unpack_wheels(folder: Path) -> None:
         unpack(wheel, folder)
 
 
-def drop_libraries_that_are_installed(folder: Path) -> None:
-    for library in list(folder.glob("libraries/*")):
-        try:
-            ctypes.CDLL(library.name)
-        except OSError:
-            continue
-        library.unlink()
-
-
 def environment_for(folder: Path) -> dict[str, str]:
     def joined(*paths: object) -> str:
         return os.pathsep.join(str(path) for path in paths if path)
@@ -52,7 +42,6 @@ def environment_for(folder: Path) -> dict[str, str]:
     nvidia = [found for entry in sys.path for found in sorted(Path(entry).glob("nvidia/*/lib"))]
     return os.environ | {
         "PYTHONPATH": joined(folder, os.environ.get("PYTHONPATH")),
-        "LD_LIBRARY_PATH": joined(os.environ.get("LD_LIBRARY_PATH"), folder / "libraries"),
         "PIRAGUA_CUDA_LIBRARY_PATH": joined(os.environ.get("PIRAGUA_CUDA_LIBRARY_PATH"), *nvidia),
         "PIRAGUA_CACHE_DIR": os.environ.get("PIRAGUA_CACHE_DIR") or str(folder / "kernels"),
     }
@@ -63,7 +52,6 @@ def main() -> int:
         folder = Path(name)
         unpack(Path(__file__).parent, folder)
         unpack_wheels(folder)
-        drop_libraries_that_are_installed(folder)
         command = [sys.executable, "-c", START, name, *sys.argv[1:]]
         return subprocess.run(command, env=environment_for(folder)).returncode
 

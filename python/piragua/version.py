@@ -1,5 +1,6 @@
 """The release of Paddle that programs may expect, and Piragua's own."""
 
+# The build reads this line: it is the version of the wheel and of the C++ library too.
 piragua = "0.1.0"
 
 full_version = "3.3.1"
