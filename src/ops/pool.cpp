@@ -20,6 +20,12 @@ Pooled sliding_windows(const Call& op, Value x, int axis, int spatial_axis, Scal
   const bool rounds_up = op.flag("ceil_mode");
   require(!rounds_up || op.text("padding_algorithm") != "VALID", "ceil_mode does not go with 'VALID' padding");
   const Size& extent = x.dim(axis);
+  // Padding costs time and no memory, so nothing else would refuse an absurd window.
+  constexpr std::int64_t kMostExcess = 1 << 16;
+  if (size > kMostExcess) {
+    require_at_most(size - kMostExcess, extent,
+                    fmt::format("a window may exceed the input by {} at most", kMostExcess));
+  }
   const auto [low, high] = padding_along(op, spatial_axis, extent, size, stride);
   const Size slack = extent + low + high - size;
   // A window may be larger than the input by less than one stride.

@@ -75,8 +75,9 @@ def value_and_slope(function, fed, declared):
 
 def repeated(link, length):
     def chain(x):
-        for _ in range(length):
-            x = link(x)
+        # Over a long range, to_static would make a loop.
+        for each in [link] * length:
+            x = each(x)
         return x
 
     return chain

@@ -90,3 +90,11 @@ def test_a_slice_of_an_unknown_size_may_turn_out_to_broadcast(prepare):
     assert repeat_first([5, 6]).tolist() == [5, 5, 5]
     with pytest.raises(ValueError, match="cannot be broadcast"):
         repeat_first(np.zeros(0, "int64"))
+
+
+def test_a_window_that_is_nearly_all_padding_is_refused(prepare):
+    x = np.ones((1, 2, 4, 4), "float32")
+    with pytest.raises(ValueError, match="may exceed the input by 65536"):
+        prepare(lambda x: F.max_pool2d(x, [2**20, 2], 1, "SAME"))(x)
+    with pytest.raises(ValueError, match="at most 65536"):
+        prepare(lambda x: F.local_response_norm(x, 2**20))(x)
