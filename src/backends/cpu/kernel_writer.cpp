@@ -231,8 +231,11 @@ Register KernelWriter::check(const Node& checked) {
       Register lane = ir.intrinsic("llvm.cttz", {LLVMTypeOf(bits)}, {bits, ir.constant(true, DType::kBool)});
       culprit = LLVMBuildExtractElement(ir.builder(), culprit, lane, "");
     }
-    ir.store(status_, DType::kInt64, ir.integer(checked.slot + 1));
-    ir.store(ir.element_pointer(status_, DType::kInt64, ir.integer(1)), DType::kInt64, culprit);
+    // The first fault stands, since later ones may come from the value that was put in its place.
+    ir.when(ir.compare(LLVMIntEQ, ir.load(status_, DType::kInt64), ir.integer(0)), [&] {
+      ir.store(status_, DType::kInt64, ir.integer(checked.slot + 1));
+      ir.store(ir.element_pointer(status_, DType::kInt64, ir.integer(1)), DType::kInt64, culprit);
+    });
   });
   return holds;
 }
