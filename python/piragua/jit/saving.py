@@ -184,8 +184,12 @@ def _exports_of(layer: Layer, specs: Any, skips_forward: bool) -> dict[str, _Exp
         specs = saved if specs is None else [_named(x, old.name or "") for x, old in zip(specs, saved, strict=True)]
         skips_forward |= "forward" not in layer._saved_functions
     else:
-        members = inspect.getmembers_static(type(layer), lambda member: isinstance(member, StaticFunction))
-        others = {name: None for name, member in members if name != "forward" and not member.is_property}  # type: ignore[misc]
+        members = {name: inspect.getattr_static(type(layer), name, None) for name in dir(type(layer))}
+        others = {
+            name: None  # type: ignore[misc]
+            for name, member in members.items()
+            if isinstance(member, StaticFunction) and name != "forward" and not member.is_property
+        }
         if others and specs is not None:
             raise ValueError(f"jit.save: input_spec must be None, since the layer also saves {list(others)}")
     exports = {f".{name}": _Export(getattr(layer, name), getattr(layer, name), each) for name, each in others.items()}
