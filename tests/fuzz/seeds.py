@@ -59,7 +59,7 @@ def texts(programs):
         with contextlib.suppress(NotImplementedError, ValueError):
             yield str(_core.SavedModel.parse(program, b"").to_program()[0]).encode()
     training = json.loads((TESTS / "python/samples/training_version_1.json").read_text())
-    yield "\n".join(training["text"]).encode()
+    yield "\n".join(training["piragua_program"]["text"]).encode()
     for source in sorted(TESTS.glob("cpp/**/*.cpp")):
         yield from re.findall(rb'R"\((program\(.*?)\)"', source.read_bytes(), re.DOTALL)
 
