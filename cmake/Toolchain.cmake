@@ -30,8 +30,11 @@ function(piragua_configure_target target)
   # No -march: only generated kernels use the host's instructions. No contraction: the interpreter must round as they do.
   target_compile_options(${target} PRIVATE
     -ffp-contract=off -ffunction-sections -fdata-sections -Wall -Wextra -Wno-missing-field-initializers)
-  # LLVM's symbols stay hidden, so another copy of it can live in the process.
-  target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:--exclude-libs,ALL)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+  # LLVM's symbols stay hidden, so another copy of it can live in the process. A sanitizer's malloc must not.
+  if(NOT PIRAGUA_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
+  endif()
   # The kernel cache tells builds apart by this id.
   target_link_options(${target} PRIVATE LINKER:--build-id)
   if(PIRAGUA_HAS_LLD)
