@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import piragua as paddle
-from piragua import _core, device
+from piragua import _core, device, nn
 
 GRID = np.arange(6, dtype="float32").reshape(2, 3)
 
@@ -122,6 +122,34 @@ def test_a_function_makes_its_own_tensors_beside_its_operand(place):
     paddle.seed(1)
     assert noise.place == place and noise.tolist() == paddle.rand([2, 3]).tolist()
     assert x.new_zeros([2]).place == paddle.zeros([2], device=place).place == place
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda place: nn.Conv2D(1, 2, 1, device=place),
+        lambda place: nn.LayerNorm(2, device=place),
+        lambda place: nn.GroupNorm(1, 2, device=place),
+        lambda place: nn.utils.spectral_norm(nn.Linear(2, 2).to(place)),
+        lambda place: nn.SyncBatchNorm.convert_sync_batchnorm(nn.BatchNorm2D(2, bias_attr=False).to(place)),
+    ],
+)
+def test_a_layer_has_all_its_tensors_on_its_device(place, make):
+    assert {each.place for each in make(place).state_dict().values()} == {place}
+
+
+def test_a_cache_and_draws_are_made_beside_their_operand(place):
+    x = paddle.to_tensor(GRID, place=place)
+    assert nn.MultiHeadAttention(3, 1).gen_cache(x[None]).k.place == place
+    assert (x.geometric_(0.5).numpy() > 0).all()
+
+
+def test_a_network_is_given_its_inputs_on_its_own_device(place):
+    network = nn.Linear(3, 2)
+    expected = network(paddle.to_tensor(GRID)).numpy()
+    model = paddle.Model(network.to(place))
+    np.testing.assert_allclose(model.predict_batch([GRID])[0], expected, atol=1e-5)
+    assert paddle.summary(network, (2, 3))["total_params"] == 8
 
 
 def test_an_unused_result_of_a_pylayer_gets_its_zeros_on_the_device(place):

@@ -272,3 +272,9 @@ def test_memory_is_flat(wrap):
     (first_bytes, first_objects), (last_bytes, last_objects) = usage_after(5), usage_after(500)
     assert last_bytes == first_bytes
     assert last_objects <= first_objects + 5
+
+
+def test_copy_takes_its_keywords_in_a_trace():
+    compiled = paddle.jit.to_static(lambda x, y: x.copy_(other=y, non_blocking=True) + 1, full_graph=True)
+    x = paddle.zeros([2])
+    assert (compiled(x, paddle.ones([2])).tolist(), x.tolist()) == ([2, 2], [1, 1])

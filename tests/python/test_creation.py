@@ -28,3 +28,12 @@ def test_asarray_without_a_copy_shares_or_raises():
 def test_a_range_up_to_a_fed_end(run):
     end = paddle.static.data("end", [], "float32")
     assert run(paddle.range(1, end, 0.5), end=np.float32(2))[0].tolist() == [1, 1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "dtypes", "joined"),
+    [([1025.0, 2.0**20], ["float16", "bfloat16"], paddle.float32), ([200, -1], ["uint8", "int8"], paddle.int16)],
+)
+def test_a_list_of_tensors_keeps_numbers_that_neither_dtype_holds_both_of(numbers, dtypes, joined):
+    made = paddle.to_tensor([paddle.to_tensor(*pair) for pair in zip(numbers, dtypes, strict=True)])
+    assert (made.tolist(), made.dtype) == (numbers, joined)

@@ -245,3 +245,9 @@ def test_the_area_under_the_precision_recall_curve():
     metric = paddle.metric.Auc("PR", num_thresholds=16)
     metric.update(np.stack([1 - scores, scores], 1), labels)
     assert metric.accumulate() == pytest.approx(average_precision_score(labels, scores))
+
+
+def test_a_metric_reads_bfloat16_as_numbers():
+    precision = paddle.metric.Precision()
+    precision.update(paddle.to_tensor([0.9, 0.8, 0.1], "bfloat16"), np.array([1, 0, 1]))
+    assert precision.accumulate() == 0.5

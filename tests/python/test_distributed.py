@@ -112,3 +112,7 @@ def test_device_queries():
     before = paddle.device.max_memory_allocated()
     paddle.ones([1 << 20])
     assert paddle.device.max_memory_allocated() >= before + (4 << 20) > paddle.device.memory_allocated()
+
+
+def test_every_build_has_distributed_training():
+    assert paddle.is_compiled_with_distribute()

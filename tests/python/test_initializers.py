@@ -105,3 +105,9 @@ def test_the_functions_pass_their_settings_on(evaluate):
     nn.init.kaiming_normal_(kaiming, a=1.0, mode="fan_out")
     nn.init.xavier_uniform_(xavier, 3.0, fan_in=100)
     np.testing.assert_allclose([values.std() for values in evaluate(kaiming, xavier)], [0.1, 0.3], rtol=0.03)
+
+
+def test_a_bfloat16_tensor_is_assigned_as_numbers():
+    initializer = paddle.nn.initializer.Assign(paddle.to_tensor([1.5, -2.0], "bfloat16"))
+    for dtype in ("float32", "bfloat16"):
+        assert paddle.create_parameter([2], dtype, default_initializer=initializer).tolist() == [1.5, -2.0]

@@ -129,3 +129,10 @@ def test_converted_batch_norms_keep_their_parameters_and_results():
     assert converted[1].bias.stop_gradient
     np.testing.assert_allclose(converted(x).numpy(), expected, atol=1e-6)
     np.testing.assert_allclose(first._mean.numpy(), [4 * 0.75, 7 * 0.75])
+
+
+def test_a_shared_batch_norm_is_converted_once_in_all_its_places():
+    norm = paddle.nn.BatchNorm2D(2)
+    network = paddle.nn.Sequential(norm, norm, paddle.nn.Sequential(norm))
+    first, second, (third,) = paddle.nn.SyncBatchNorm.convert_sync_batchnorm(network)
+    assert isinstance(first, paddle.nn.SyncBatchNorm) and first is second is third

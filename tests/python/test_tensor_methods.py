@@ -87,3 +87,15 @@ def test_a_dense_tensor_refuses_the_methods_of_sparse_ones():
         x.values()
     with pytest.raises(SystemError, match="dense"):
         x.indices()
+
+
+def test_numpy_integers_choose_the_same_calling_form_as_pythons():
+    x, zero, one = paddle.arange(6).reshape([2, 3]), np.int64(0), np.int64(1)
+    assert x.transpose(zero, one).tolist() == x.T.tolist()
+    assert x.index_select(one, paddle.to_tensor([2])).tolist() == [[2], [5]]
+    assert paddle.zeros(*np.array([2, 3])).shape == [2, 3]
+
+
+def test_a_repeated_shape_is_a_shape():
+    shape = paddle.zeros([2, 3]).shape
+    assert (shape * 2).numel() == (2 * shape).numel() == 36

@@ -37,6 +37,11 @@ class _SizeMethods:
     def __radd__(self: Any, other: Any) -> Any:
         return _unchecked([*other, *self]) if isinstance(other, list | tuple) else NotImplemented
 
+    def __mul__(self: Any, count: int) -> Any:
+        return _unchecked(list(self) * count)
+
+    __rmul__ = __mul__
+
     def __repr__(self: Any) -> str:
         return f"paddle.Size({list(self)})"
 

@@ -74,7 +74,8 @@ manual_seed_all = manual_seed
 
 
 def is_compiled_with_distribute() -> bool:
-    return False
+    """Every build has `distributed`. `distributed.is_available` tells whether there is an MPI for it."""
+    return True
 
 
 start_on_chosen_device()

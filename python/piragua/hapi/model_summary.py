@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from piragua import nn, static, tensor
 from piragua._core import Tensor, Value
+from piragua.device.current import making_beside
 from piragua.framework.mode import in_dynamic_mode
 from piragua.hapi.observing import observing
 from piragua.nn.layer.layers import Layer
@@ -114,7 +115,8 @@ def summary(net: Layer, input_size: Any = None, dtypes: Any = None, input: Any =
 
     scratch: Any = contextlib.nullcontext() if in_dynamic_mode() else static.program_guard(static.Program())
     with scratch if input is None else contextlib.nullcontext(), observing(net, _listed_layers(net), record):
-        samples = _sample(input_size, dtypes) if input is None else [input]
+        with making_beside(net.parameters()):
+            samples = _sample(input_size, dtypes) if input is None else [input]
         net(*(samples if isinstance(samples, list) else [samples]))
     total, trainable = sum(row.parameters for row in rows.values()), sum(row.trainable for row in rows.values())
     print(_table(list(rows.values()), _elements(samples), total, trainable))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from piragua import amp, static, tensor
 from piragua._core import DataType, Program, Tensor, Value
 from piragua.autograd.grad_mode import set_grad_enabled
+from piragua.device.current import making_beside
 from piragua.framework.mode import appending_to, default_main_program, default_startup_program, program_guard
 from piragua.hapi import ranks
 from piragua.hapi.observing import evaluating
@@ -88,7 +89,8 @@ class EagerSteps:
     def run(self, mode: str, inputs: list[Any], labels: list[Any], update: bool) -> Results:
         network, training = self._model.network, mode == "train"
         (network.train if training else network.eval)()
-        inputs, labels = ([x if x is None else tensor.to_tensor(x) for x in group] for group in (inputs, labels))
+        with making_beside(*next(network.named_parameters(), ())):
+            inputs, labels = ([x if x is None else tensor.to_tensor(x) for x in group] for group in (inputs, labels))
         if self._seen_inputs is None:
             self._seen_inputs = [x if x is None else static.InputSpec(x.shape, x.dtype) for x in inputs]
         casting: Any = contextlib.nullcontext()

@@ -91,12 +91,17 @@ for _kind in _BOTH:
     _property(_kind, "data", lambda _, self: self.detach(), _set_data)
 
 
-@_method(_BOTH, "set_value", "copy_")
-def _overwrite(trace: Trace, _: Any, self: Any, value: Any, blocking: bool = True) -> Any:
+@_method(_BOTH, "set_value")
+def _overwrite(_trace: Trace, _: Any, self: Any, value: Any) -> Any:
     if list(value.shape) != list(self.shape):
         refuse("a tensor is overwritten with one of another shape")
     with no_grad():
         return _C_ops.assign_out_(value if isinstance(value, _BOTH) else _core.copy_here(value), self)
+
+
+@_method(_BOTH, "copy_")
+def _copy(trace: Trace, _: Any, self: Any, other: Any, blocking: bool = True, *, non_blocking: bool = False) -> Any:
+    return _overwrite(trace, None, self, other)
 
 
 @_method(_BOTH, "detach")

@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from piragua import _C_ops
+from piragua._core import DataType
 from piragua._typing import Tensor
 
 __all__ = ["Accuracy", "Auc", "Metric", "Precision", "Recall", "accuracy"]
@@ -109,7 +110,9 @@ def _share(part: float, whole: float) -> float:
 def _as_array(name: str, value: Any) -> npt.NDArray[Any]:
     if not isinstance(value, Tensor | np.ndarray | np.generic):
         raise ValueError(f"{name} must be a tensor or a NumPy array, not {type(value).__name__}")
-    return np.asarray(value)
+    is_bfloat = isinstance(value, Tensor) and value.dtype is DataType.BFLOAT16
+    # Its numbers, which NumPy would otherwise get as bits.
+    return np.asarray(value, np.float32 if is_bfloat else None)
 
 
 def _paired(preds: Any, labels: Any) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:

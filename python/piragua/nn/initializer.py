@@ -107,7 +107,9 @@ class Assign(Initializer):
     def __init__(self, value: Any, name: str | None = None) -> None:
         if not isinstance(value, np.ndarray | list | tuple | Tensor):
             raise TypeError(f"Assign takes an array, a list or a Tensor, not {type(value).__name__}")
-        self._value = np.array(value)
+        is_bfloat = isinstance(value, Tensor) and value.dtype is DataType.BFLOAT16
+        # Its numbers, which NumPy would otherwise get as bits.
+        self._value = np.array(value, np.float32 if is_bfloat else None)
 
     def sample(self, shape: list[int], dtype: DataType) -> Any:
         if self._value.size != math.prod(shape):

@@ -4,9 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from piragua._typing import Tensor
 
 _Function = Callable[..., Tensor]
+INTEGERS = (int, np.integer)
 
 
 def takes_loose_shape(function: _Function) -> _Function:
@@ -16,7 +19,7 @@ def takes_loose_shape(function: _Function) -> _Function:
     def gathering(*args: Any, **kwargs: Any) -> Tensor:
         if "size" in kwargs:
             return function(*args, shape=kwargs.pop("size"), **kwargs)
-        if len(args) > 1 and isinstance(args[0], int) and isinstance(args[1], int):
+        if len(args) > 1 and isinstance(args[0], INTEGERS) and isinstance(args[1], INTEGERS):
             return function(args, **kwargs)
         return function(*args, **kwargs)
 
@@ -41,7 +44,7 @@ def or_with_axis_second(other: _Function) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         @functools.wraps(function)
         def choosing(*args: Any, **kwargs: Any) -> Tensor:
-            has_axis_second = isinstance(args[1], int) if len(args) > 1 else "dim" in kwargs
+            has_axis_second = isinstance(args[1], INTEGERS) if len(args) > 1 else "dim" in kwargs
             return (other if has_axis_second else function)(*args, **kwargs)
 
         return choosing
@@ -55,7 +58,7 @@ def takes_axis_second(*following: str) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         @functools.wraps(function)
         def reordering(*args: Any, **kwargs: Any) -> Tensor:
-            if len(args) < 2 or not isinstance(args[1], int):
+            if len(args) < 2 or not isinstance(args[1], INTEGERS):
                 return function(*args, **kwargs)
             if len(args) > 2 + len(following):
                 raise TypeError(f"{function.__name__}: only {', '.join(following)} may follow the axis by position")

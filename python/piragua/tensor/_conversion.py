@@ -11,6 +11,8 @@ from piragua._typing import Tensor
 from piragua.framework.dtype import numpy_dtype
 
 _NARROWEST_FIRST = list(DataType)
+# A dtype, an earlier one whose numbers it cannot hold, and the dtype that holds those of both.
+_JOINED = {(DataType.INT8, DataType.UINT8): DataType.INT16, (DataType.BFLOAT16, DataType.FLOAT16): DataType.FLOAT32}
 
 
 def _from_array(array: npt.NDArray[Any]) -> Tensor:
@@ -66,5 +68,6 @@ def convert(data: Any, dtype: DataType | None) -> Tensor:
     if not _holds_tensors(data):
         return _convert_numbers(data, dtype)
     parts = [convert(item, dtype) for item in data]
-    widest = max((part.dtype for part in parts), key=_NARROWEST_FIRST.index)
+    widest, *others = sorted({part.dtype for part in parts}, key=_NARROWEST_FIRST.index, reverse=True)
+    widest = _JOINED.get((widest, others[0]), widest) if others else widest
     return _C_ops.stack([part if part.dtype is widest else _C_ops.cast(part, widest) for part in parts])

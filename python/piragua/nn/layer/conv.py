@@ -78,7 +78,7 @@ class _ConvNd(Layer):
         self.weight = self.create_parameter(
             channels + self._kernel_size, weight_attr, dtype, default_initializer=initializer, device=device
         )
-        self.bias = self.create_parameter([out_channels], bias_attr, dtype, is_bias=True)
+        self.bias = self.create_parameter([out_channels], bias_attr, dtype, is_bias=True, device=device)
 
     def _per_axis(self, setting: PerAxis, argument: str) -> list[int]:
         values = list(per_axis(setting, self._dims))

@@ -109,14 +109,14 @@ class MultiHeadAttention(Layer):
             k, v = cache = self.Cache(tensor.concat([cache.k, k], 2), tensor.concat([cache.v, v], 2))
         return (q, k, v) if cache is None else (q, k, v, cache)
 
+    @follows_operands
     def gen_cache(self, key: Any, value: Any = None, type: Any = Cache) -> Any:
         """A StaticCache of the projections; a Cache of the two tensors; or without `value` an empty Cache."""
         if type is MultiHeadAttention.StaticCache:
             return self.StaticCache(*self.compute_kv(key, value))
         if value is not None:
             return self.Cache(key, value)
-        batch = key.shape[0] if key.shape[0] >= 0 else tensor.shape(key)[0]
-        shape = [batch, self.num_heads, 0, self.head_dim]
+        shape = [size_of(key, 0), self.num_heads, 0, self.head_dim]
         return self.Cache(tensor.zeros(shape, key.dtype), tensor.zeros(shape, key.dtype))
 
     def forward(self, query: Any, key: Any = None, value: Any = None, attn_mask: Any = None, cache: Any = None) -> Any:
@@ -268,7 +268,6 @@ class TransformerDecoder(_Stack):
     def forward(self, tgt: Any, memory: Any, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None) -> Any:
         return self._run(tgt, memory, cache=cache, tgt_mask=tgt_mask, memory_mask=memory_mask)
 
-    @follows_operands
     def gen_cache(self, memory: Any, do_zip: bool = False) -> list[Any]:
         """A pair of caches for each layer or, with `do_zip`, a pair of rows of them."""
         caches = [layer.gen_cache(memory) for layer in self.layers]

@@ -6,6 +6,7 @@ from typing import Any
 from piragua import tensor
 from piragua._core import DataType, Tensor
 from piragua.autograd.grad_mode import no_grad
+from piragua.device.current import making_beside
 from piragua.framework.param_attr import ParamAttr
 from piragua.nn.initializer import Initializer, Normal
 from piragua.nn.layer import conv
@@ -65,7 +66,10 @@ def spectral_norm(
     hook = SpectralNorm(name, n_power_iterations, dim % weight.ndim, eps)
     others = weight.shape[: hook.dim] + weight.shape[hook.dim + 1 :]
     for part, size in (("u", weight.shape[dim]), ("v", math.prod(others))):
-        state = layer.create_parameter([size], ParamAttr(initializer=_RandomDirection(), trainable=False), weight.dtype)
+        with making_beside(weight):
+            state = layer.create_parameter(
+                [size], ParamAttr(initializer=_RandomDirection(), trainable=False), weight.dtype
+            )
         layer.register_buffer(f"{name}_{part}", state.detach() if isinstance(state, Tensor) else state)
     delattr(layer, name)
     layer.add_parameter(f"{name}_orig", weight)

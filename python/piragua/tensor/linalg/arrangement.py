@@ -8,7 +8,7 @@ from piragua import _C_ops
 from piragua._keywords import aliases
 from piragua._typing import Tensor
 from piragua.tensor._arguments import become
-from piragua.tensor._calling_forms import takes_loose_sizes
+from piragua.tensor._calling_forms import INTEGERS, takes_loose_sizes
 
 __all__ = ["diagonal", "matrix_transpose", "permute", "t", "t_", "trace", "transpose", "transpose_"]
 
@@ -24,7 +24,7 @@ def _swap_axes(x: Tensor, dim0: int, dim1: int, name: str | None = None) -> Tens
 def _or_two_axes(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @functools.wraps(function)
     def choosing(*args: Any, **kwargs: Any) -> Tensor:
-        if "dim1" in kwargs or (len(args) > 2 and isinstance(args[1], int) and isinstance(args[2], int)):
+        if "dim1" in kwargs or (len(args) > 2 and isinstance(args[1], INTEGERS) and isinstance(args[2], INTEGERS)):
             return _swap_axes(*args, **kwargs)
         return function(*args, **kwargs)
 

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from piragua import _C_ops, _core
+from piragua.device.current import making_beside
 from piragua.framework.dtype import get_default_dtype
 from piragua.framework.param_attr import ParamAttr
 from piragua.nn import functional as F
@@ -157,17 +158,27 @@ class SyncBatchNorm(_BatchNormBase):
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
         """Replaces each BatchNorm1D, 2D and 3D in `layer` by a SyncBatchNorm that has its parameters and its mode."""
-        converted = layer
-        if isinstance(layer, _BatchNormBase) and not isinstance(layer, SyncBatchNorm):
+        return _synchronised(layer, {})
+
+
+def _synchronised(layer: Layer, done: dict[Layer, Layer]) -> Layer:
+    """A layer that stands in several places has one replacement in all of them."""
+    if layer in done:
+        return done[layer]
+    converted = layer
+    if isinstance(layer, _BatchNormBase) and not isinstance(layer, SyncBatchNorm):
+        with making_beside(layer._mean):
             converted = SyncBatchNorm(
                 layer._num_features, layer._momentum, layer._epsilon, False, False, layer._data_format
             )
-            for member in ("weight", "bias", "_mean", "_variance", "_weight_attr", "_bias_attr", "_name", "training"):
-                if getattr(layer, member) is not None:
-                    setattr(converted, member, getattr(layer, member))
-        for name, child in list(layer.named_children()):
-            converted.add_sublayer(name, cls.convert_sync_batchnorm(child))
-        return converted
+        for member in ("weight", "bias", "_mean", "_variance", "_weight_attr", "_bias_attr", "_name", "training"):
+            if getattr(layer, member) is not None:
+                setattr(converted, member, getattr(layer, member))
+    done[layer] = converted
+    for name, child in list(layer._sub_layers.items()):
+        if child is not None:
+            converted.add_sublayer(name, _synchronised(child, done))
+    return converted
 
 
 class BatchNorm(_WithStatistics):

@@ -50,7 +50,7 @@ class LayerNorm(Layer):
             flat, weight_attr if elementwise_affine else False, dtype, default_initializer=Constant(1.0), device=device
         )
         self.bias = self.create_parameter(
-            flat, bias_attr if elementwise_affine and bias else False, dtype, is_bias=True
+            flat, bias_attr if elementwise_affine and bias else False, dtype, is_bias=True, device=device
         )
 
     def forward(self, input: Any) -> Any:
@@ -88,7 +88,7 @@ class GroupNorm(Layer):
         self.weight = self.create_parameter(
             [num_channels], self._weight_attr, dtype, default_initializer=Constant(1.0), device=device
         )
-        self.bias = self.create_parameter([num_channels], self._bias_attr, dtype, is_bias=True)
+        self.bias = self.create_parameter([num_channels], self._bias_attr, dtype, is_bias=True, device=device)
         for parameter, attr in ((self.weight, self._weight_attr), (self.bias, self._bias_attr)):
             if getattr(attr, "learning_rate", None) == 0:
                 parameter.stop_gradient = True
