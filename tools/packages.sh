@@ -47,13 +47,15 @@ require_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 || fail "could not install ${missing[*]}"
 }
 
+llvm_packages="llvm-19-dev|llvm-20-dev|llvm-18-dev|llvm-17-dev|llvm-16-dev|llvm-15-dev|llvm-14-dev"
+library_packages=(libkissfft-dev nlohmann-json3-dev libprotozero-dev libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev
+  libncurses-dev libgtest-dev libgmock-dev opencl-c-headers)
+
 # Programs are checked here, and libraries by CMake.
 require_build_packages() {
   local program missing=()
-  require_packages g++ cmake ninja-build ccache lld python3 python3-dev python3-venv \
-    "llvm-19-dev|llvm-20-dev|llvm-18-dev|llvm-17-dev|llvm-16-dev|llvm-15-dev|llvm-14-dev" \
-    "libopenblas0-pthread|liblapack3" libkissfft-dev nlohmann-json3-dev libprotozero-dev \
-    libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev libncurses-dev libgtest-dev libgmock-dev opencl-c-headers
+  require_packages g++ cmake ninja-build ccache lld python3 python3-dev python3-venv "$llvm_packages" \
+    "libopenblas0-pthread|liblapack3" "${library_packages[@]}"
   for program in "${CXX:-c++}" cmake ninja python3 flock; do
     command -v "$program" >/dev/null || missing+=("$program")
   done

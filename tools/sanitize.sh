@@ -9,7 +9,7 @@ build_sanitized() {
   require_packages "clang-19|clang" "libclang-rt-19-dev|libclang-rt-dev"
   [[ -f $folder/build.ninja ]] || cmake -S "$root" -B "$folder" -G Ninja -DPIRAGUA_TESTS=ON -DPIRAGUA_LIBRARY=OFF \
     -DPIRAGUA_SANITIZE="$2" -DCMAKE_CXX_COMPILER="$(first_program clang++-19 clang++)"
-  locked "$1" ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(env -u OMP_NUM_THREADS nproc)}" "$3"
+  locked "$1" run_ninja "$folder" "$3"
 }
 
 run_sanitizers() {

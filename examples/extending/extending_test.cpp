@@ -7,24 +7,13 @@
 namespace piragua {
 namespace {
 
-class Extending : public testing::TestWithParam<ExecutionMode> {
+class Extending : public StaticPrograms, public testing::WithParamInterface<ExecutionMode> {
  protected:
-  Value op(std::string_view name, const std::vector<Argument>& arguments) {
-    return program_.emit(make_call(name, arguments), {})[0];
-  }
-  Value input(const char* name, const Ints& shape, DType dtype = DType::kFloat32) {
-    const Value value = op("data", {name, shape, dtype});
-    value.marks().stop_gradient = false;
-    return value;
-  }
-  Value gradient(Value target, Value input) { return program_.gradients({target}, {Value()}, {input}, {}, {})[0]; }
+  Value gradient(Value target, Value input) { return gradients(target, {input})[0]; }
   std::vector<Array> run(const Values& fetches, const Feeds& feeds) {
     Scope scope;
     return PreparedProgram(program_.program(), fetches, GetParam()).run(feeds, scope).tensors;
   }
-
- private:
-  StaticProgram program_;
 };
 
 TEST_P(Extending, TheCompositeHasGradientsOfAnyOrder) {
