@@ -127,23 +127,19 @@ complex128 = cdouble = dtype.COMPLEX128
 add_paddles_paths(__name__)
 add_missing_name_hooks(__name__)
 
-_IN_LATE_MODULES = {
+# By name, the module that has it.
+_LOADED_ON_DEMAND = {
     **dict.fromkeys(["async_save", "clear_async_save_task_queue", "load", "save"], "framework.io"),
     **dict.fromkeys(["Model", "flops", "summary"], "hapi"),
-}
-
-_LOADED_ON_DEMAND = {
+    **dict.fromkeys(["autocast", "is_autocast_enabled", "get_autocast_dtype"], "amp"),
+    **dict.fromkeys(["get_autocast_cpu_dtype", "get_autocast_gpu_dtype"], "amp"),
     "DataParallel": "distributed",
-    **dict.fromkeys(("autocast", "is_autocast_enabled", "get_autocast_dtype"), "amp"),
-    **dict.fromkeys(("get_autocast_cpu_dtype", "get_autocast_gpu_dtype"), "amp"),
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _LOADED_ON_DEMAND:
         return getattr(importlib.import_module(f"{__name__}.{_LOADED_ON_DEMAND[name]}"), name)
-    if name in _IN_LATE_MODULES:
-        return getattr(importlib.import_module(f"{__name__}.{_IN_LATE_MODULES[name]}"), name)
     # The modules that few programs use are imported on demand.
     if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
         return importlib.import_module(f"{__name__}.{name}")

@@ -1,7 +1,7 @@
-"""The second names that Paddle accepts for some parameters, such as `dim` for `axis`."""
+"""Keyword arguments: the second names that Paddle accepts, such as `dim` for `axis`, and options in `**kwargs`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -24,3 +24,8 @@ def aliases(**parameters: str) -> Callable[[_Function], _Function]:
         return cast(_Function, renaming)
 
     return decorate
+
+
+def require_known(function: str, options: Mapping[str, Any], *known: str) -> None:
+    if unknown := [key for key in options if key not in known]:
+        raise ValueError(f"{function} has no option {unknown[0]!r}; its options are {', '.join(known)}")

@@ -7,6 +7,7 @@ from piragua._missing import missing_name_hook
 from piragua._typing import Tensor
 from piragua.device.current import follows_operands
 from piragua.framework.dtype import dtype_name
+from piragua.tensor.attribute import is_complex
 from piragua.tensor.creation import ones, ones_like
 from piragua.tensor.linalg import matrix_transpose
 
@@ -29,10 +30,6 @@ def overlap_add(x: Tensor, hop_length: int, axis: int = -1, name: str | None = N
 def _expect(holds: bool, problem: str) -> None:
     if not holds:
         raise AssertionError(problem)
-
-
-def _is_complex(x: Tensor) -> bool:
-    return dtype_name(x.dtype).startswith("complex")
 
 
 def _with_zeros(x: Tensor, before: int, after: int) -> Tensor:
@@ -79,8 +76,8 @@ def stft(
     elif center:
         x = _with_zeros(x, half, half)
     frames = _C_ops.multiply(matrix_transpose(frame(x, n_fft, hop)), window)
-    _expect(not (onesided and _is_complex(frames)), "a complex signal or window has no one-sided spectrum")
-    transform = fft.rfft if (not _is_complex(frames) if onesided is None else onesided) else fft.fft
+    _expect(not (onesided and is_complex(frames)), "a complex signal or window has no one-sided spectrum")
+    transform = fft.rfft if (not is_complex(frames) if onesided is None else onesided) else fft.fft
     return matrix_transpose(transform(frames, norm="ortho" if normalized else "backward"))
 
 
@@ -99,7 +96,7 @@ def istft(
     name: str | None = None,
 ) -> Tensor:
     """The signal whose `stft` with the same arguments is nearest to `x`, cut to `length` samples if that is given."""
-    if not _is_complex(x):
+    if not is_complex(x):
         raise TypeError(f"istft takes complex spectra, not {dtype_name(x.dtype)}")
     hop, frequencies = n_fft // 4 if hop_length is None else hop_length, n_fft // 2 + 1 if onesided else n_fft
     _expect(x.ndim in (2, 3) and 0 not in x.shape, f"istft takes a spectrogram or a batch, not the shape {x.shape}")
@@ -107,7 +104,7 @@ def istft(
     _expect(0 < hop <= (win_length or n_fft), f"hop_length must be from 1 to win_length, not {hop}")
     _expect(not (return_complex and onesided), "a complex signal has no one-sided spectrum")
     window = _centred_window(window, win_length, n_fft, "float32" if x.dtype == _core.DataType.COMPLEX64 else "float64")
-    _expect(return_complex or not _is_complex(window), "a complex window needs return_complex")
+    _expect(return_complex or not is_complex(window), "a complex window needs return_complex")
 
     transform = fft.ifft if return_complex else fft.irfft
     frames = transform(matrix_transpose(x), n_fft, norm="ortho" if normalized else "backward")

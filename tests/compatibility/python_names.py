@@ -10,7 +10,7 @@ import piragua
 
 from .signatures import signature_text, value_text
 
-_ALSO_PUBLIC = ["_C_ops", "device.cuda", "device.xpu", "distributed.differentiable", "vision.ops"]
+_ALSO_PUBLIC = ["_C_ops", "device.cuda", "device.xpu", "distributed.differentiable"]
 # The commands are recorded by their flags, and the plug-ins only look like modules.
 _NOT_PUBLIC = ("piragua.cli", "piragua.libpiragua_")
 _HELPERS = ("piragua._missing", "piragua._paths", "piragua._keywords")
@@ -36,7 +36,7 @@ def _exported(module):
     if not hasattr(module, "__path__") and module.__name__ in homes.values():
         return [name for name in found if homes[name] == module.__name__]
     names = [name for name, each in found.items() if homes[name] is None or _is_ours(each)]
-    on_demand = [*piragua._IN_LATE_MODULES, *piragua._LOADED_ON_DEMAND] if module is piragua else []
+    on_demand = list(piragua._LOADED_ON_DEMAND) if module is piragua else []
     return [name for name in names if homes[name] not in _HELPERS] + on_demand
 
 

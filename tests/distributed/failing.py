@@ -37,7 +37,7 @@ def main(folder, fault):
     if fault == "ends early" and dist.get_rank() == 1:
         sys.exit(0)
     if fault == "never connects":
-        dist.job_member._LEAST_CONNECTING_SECONDS = 0
+        dist.failures._LEAST_CONNECTING_SECONDS = 0
         time.sleep(LONG * dist.get_rank())
     if fault == "sleeps":
         signal.signal(signal.SIGTERM, lambda *_: (folder / f"saved.{dist.get_rank()}").touch() or sys.exit())

@@ -37,8 +37,9 @@ class _SizeMethods:
     def __radd__(self: Any, other: Any) -> Any:
         return _unchecked([*other, *self]) if isinstance(other, list | tuple) else NotImplemented
 
-    def __mul__(self: Any, count: int) -> Any:
-        return _unchecked(list(self) * count)
+    def __mul__(self: Any, count: Any) -> Any:
+        product = list(self) * count
+        return _unchecked(product) if isinstance(product, list) else product
 
     __rmul__ = __mul__
 

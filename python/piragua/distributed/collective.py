@@ -22,6 +22,7 @@ from piragua.distributed.differentiable import ReduceOp, position_of, require_te
 from piragua.distributed.world import Group, resolve_group
 from piragua.framework.mode import follows_eager_rules, mode_guard
 from piragua.framework.tracing import current_trace, refuse
+from piragua.tensor._arguments import shapes_agree
 
 __all__ = [
     "ReduceOp",
@@ -83,8 +84,7 @@ def _take_part(group: Group | None, work: Callable[[Group], Any], has_gradient: 
 
 def _receive(target: Any, source: Any) -> None:
     require_tensor(target)
-    differs = any(a != b and min(a, b) >= 0 for a, b in zip(target.shape, source.shape, strict=False))
-    if differs or target.ndim != source.ndim or target.dtype is not source.dtype:
+    if not shapes_agree(target.shape, source.shape) or target.dtype is not source.dtype:
         raise ValueError(f"{source.dtype}{source.shape} was sent to a tensor of {target.dtype}{target.shape}")
     trace = current_trace()
     if trace is None or target.stop_gradient or id(trace.lift(target)) in map(id, trace.gradients.leaves):

@@ -9,8 +9,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from piragua import _C_ops, _core, tensor
 from piragua._core import DataType
 from piragua.amp.auto_cast import casting_by
@@ -22,7 +20,7 @@ from piragua.framework import mode
 from piragua.optimizer.adam import Adam, TwoMoments
 from piragua.optimizer.adamw import AdamW
 from piragua.optimizer.optimizer import Pairs
-from piragua.optimizer.state import MASTERS_KEY, Accumulator, State, keep, stem_of
+from piragua.optimizer.state import MASTERS_KEY, Accumulator, State, keep, saved_array, stem_of
 from piragua.static.lasting import in_current_program
 
 __all__ = ["group_sharded_parallel", "save_group_sharded_model"]
@@ -111,8 +109,7 @@ class _Sharded(TwoMoments):
     def _restored_shard(self, name: str, contents: Any, shape: list[int] | None) -> Any:
         if shape is None:
             return contents
-        is_named_pair = isinstance(contents, tuple) and len(contents) == 2 and isinstance(contents[0], str)
-        whole = np.array(contents[1] if is_named_pair else contents)
+        whole = saved_array(contents)
         if list(whole.shape) != list(shape):
             raise AssertionError(
                 f"{name} has shape {list(whole.shape)} in the state dict, but {list(shape)} is expected"

@@ -99,10 +99,10 @@ def init_parallel_env() -> Group | None:
         return None
     if is_initialized():
         return _groups[0]
-    from piragua.distributed import job_member  # It is made of collectives, which need this module.
+    from piragua.distributed import failures, job_member  # They need this module.
 
     library, seconds = mpi.library_path(), _seconds()
-    with job_member.awaiting_the_others(seconds):
+    with failures.awaiting_the_others(seconds):
         handle, *found = _core.connect_ranks(os.fsencode(library), seconds)
     if found != [rank, size]:
         raise RuntimeError(

@@ -10,6 +10,7 @@ from piragua import tensor
 from piragua._core import Tensor, Value
 from piragua.device.current import follows_operands
 from piragua.framework.dtype import FLOAT_TYPES
+from piragua.tensor._arguments import size_of
 
 
 @follows_operands
@@ -39,8 +40,7 @@ def shape_of_draws(shape: Iterable[Any], batch: Any) -> list[Any]:
     """`shape`, and then that of `batch`, whose sizes may be unknown."""
     if not isinstance(shape, Iterable):
         raise TypeError(f"the shape of a sample is a list of sizes, not {type(shape).__name__}")
-    own = [size if size >= 0 else tensor.shape(batch)[axis] for axis, size in enumerate(batch.shape)]
-    return [*shape, *own]
+    return [*shape, *(size_of(batch, axis) for axis in range(batch.ndim))]
 
 
 def require_floats(parameter: Any, name: str) -> None:

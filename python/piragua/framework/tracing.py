@@ -3,7 +3,10 @@
 import contextlib
 import sys
 import threading
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 class Uncapturable(BaseException):
@@ -29,6 +32,12 @@ def refuse(reason: str) -> NoReturn:
 def refuse_in_trace(reason: str) -> None:
     if this_thread.trace is not None:
         refuse(reason)
+
+
+def outlives_traces(method: _Method) -> _Method:
+    """Marks a method whose tensors must last, so that a trace lets it run eagerly. Other calls pay nothing for it."""
+    vars(method)["outlives_traces"] = True
+    return method
 
 
 def traced(structure: Any) -> Any:

@@ -15,15 +15,14 @@ from piragua.nn.layer.layers import Layer
 from piragua.utils.nest import flatten
 
 
-def _convolution(layer: Any, x: Any) -> int:
+def _convolution(layer: Any, x: Any, y: Any) -> int:
     channels = x.shape[1 if layer._data_format.startswith("NC") else -1]
     return channels // layer._groups * math.prod(layer.weight.shape[2:]) + (layer.bias is not None)
 
 
 # The operations for each element of the result, from the layer, its input and its result.
 _RULES: list[tuple[tuple[type, ...], Callable[[Any, Any, Any], int]]] = [
-    ((nn.Conv1D, nn.Conv2D, nn.Conv3D), lambda layer, x, y: _convolution(layer, x)),
-    ((nn.Conv1DTranspose, nn.Conv2DTranspose, nn.Conv3DTranspose), lambda layer, x, y: _convolution(layer, x)),
+    ((nn.Conv1D, nn.Conv2D, nn.Conv3D, nn.Conv1DTranspose, nn.Conv2DTranspose, nn.Conv3DTranspose), _convolution),
     ((nn.Linear,), lambda layer, x, y: layer.weight.shape[0]),
     ((nn.BatchNorm, nn.BatchNorm2D), lambda layer, x, y: 2),
     ((nn.LeakyReLU, nn.AvgPool1D, nn.AvgPool2D, nn.AvgPool3D), lambda layer, x, y: 1),

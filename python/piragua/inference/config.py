@@ -11,7 +11,7 @@ from piragua._core import SavedModel
 from piragua.device import CPUPlace, CustomPlace, IPUPlace, Place
 from piragua.inference.kinds import PrecisionType
 from piragua.inference.switches import DEFAULTS, PassBuilder, add_switches
-from piragua.static.inference_models import find_files, read_files
+from piragua.static.model_files import find_files, read_files
 
 
 class XpuConfig(SimpleNamespace):

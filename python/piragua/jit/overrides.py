@@ -21,7 +21,6 @@ from piragua.jit.trace import Trace, eager_numpy, eager_stop_gradient
 from piragua.jit.values import as_number, is_number, notes, number_type
 from piragua.nn.layer._members import Members
 from piragua.nn.layer.layers import Layer
-from piragua.optimizer.optimizer import Optimizer
 from piragua.optimizer.rate import Rate
 from piragua.optimizer.state import StateKeeper
 
@@ -182,19 +181,13 @@ def _replace_rate(trace: Trace, usual: Any, self: Any, source: Any) -> None:
     trace.has_changed_rate = True
 
 
-@_method([StateKeeper], "_state_of", "_add_accumulator", "_create_master_weight", "_follow")
+@_method([StateKeeper], *(name for name, member in vars(StateKeeper).items() if hasattr(member, "outlives_traces")))
 def _keep_state(trace: Trace, usual: Any, self: Any, *arguments: Any, **keywords: Any) -> Any:
     """An optimizer's state outlives the trace, so it is made at once."""
     if not trace.watcher.is_outside(self) or any(isinstance(each, Value) for each in arguments):
         refuse("an optimizer and its parameters must exist before the function is called")
     with trace.active(False):
         return usual(self, *arguments, **keywords)
-
-
-@_method([Optimizer], "backward")
-def _optimizer_backward(_trace: Trace, usual: Any, self: Any, loss: Any, *arguments: Any, **keywords: Any) -> Any:
-    """`minimize` takes the gradients that are there, as it does for an eager loss."""
-    return usual(self, Tensor.__new__(Tensor), *arguments, **keywords)
 
 
 @contextlib.contextmanager

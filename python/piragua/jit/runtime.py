@@ -56,14 +56,19 @@ __all__ = [
     "collected",
     "compared",
     "either",
+    "formatted",
     "imported",
     "indexed",
     "matched",
     "negated",
     "raising",
     "run_for",
+    "run_if",
+    "run_while",
+    "storing",
+    "truth",
+    "walkable",
 ]
-__all__ += ["run_if", "run_while", "storing", "truth", "walkable"]
 
 # Their functions give another answer each time, or act on the world.
 _IMPURE_MODULES = {"random", "_random", "numpy.random", "secrets", "uuid", "time", "datetime", "queue", "socket"}

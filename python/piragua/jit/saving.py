@@ -8,6 +8,7 @@ from typing import Any
 
 from piragua import _C_ops, _core
 from piragua._core import Program, SavedModel, Tensor, Value
+from piragua._keywords import require_known
 from piragua.autograd.grad_mode import set_grad_enabled
 from piragua.distributed import DataParallel
 from piragua.framework.mode import mode_guard
@@ -19,8 +20,8 @@ from piragua.jit.structures import key_of, sample_of, with_specs
 from piragua.jit.translated_layer import TranslatedLayer
 from piragua.jit.values import is_number, notes, raw_ops_into
 from piragua.nn.layer.layers import Layer
-from piragua.static.inference_models import require_known, writable_prefix
 from piragua.static.input_spec import InputSpec
+from piragua.static.model_files import writable_prefix
 from piragua.utils.nest import flatten, map_structure
 
 _OPTIONS = (

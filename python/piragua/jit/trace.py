@@ -15,6 +15,7 @@ from piragua.jit.places import Attribute, Place
 from piragua.jit.storage import Storage, needs_gradient
 from piragua.jit.values import Slot, is_number, marked_as_number, notes, raw_ops, settle_numbers
 from piragua.jit.watching import Watcher
+from piragua.tensor._arguments import shapes_agree
 from piragua.utils.nest import map_structure
 
 COSTLY_OPS = ("matmul", "linear", "addmm", "bmm", "einsum", "attention", "conv", "depthwise_conv", "deformable_conv")
@@ -202,12 +203,7 @@ class Trace:
 
     @staticmethod
     def _require_same_type(source: Any, target: Value) -> None:
-        if not isinstance(source, Value):
-            return
-        sizes = zip(source.shape, target.shape, strict=False)
-        if (source.dtype, source.ndim) != (target.dtype, target.ndim) or any(
-            a != b and min(a, b) >= 0 for a, b in sizes
-        ):
+        if isinstance(source, Value) and (source.dtype != target.dtype or not shapes_agree(source.shape, target.shape)):
             refuse("a tensor takes another shape or dtype in place")
 
     def updated_slots(self) -> list[Slot]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from piragua import _C_ops, _core
 from piragua._core import Program, SavedModel, Tensor, Value
+from piragua._keywords import require_known
 from piragua.framework.dtype import dtype_name
 from piragua.framework.mode import require_dynamic_mode
 from piragua.framework.parameter import Parameter
@@ -17,8 +18,9 @@ from piragua.framework.tracing import current_trace, refuse
 from piragua.jit.trace import COSTLY_OPS, Trace
 from piragua.jit.values import raw_ops, raw_ops_into
 from piragua.nn.layer.layers import Layer
-from piragua.static.inference_models import find_files, read_files, require_known
 from piragua.static.input_spec import InputSpec
+from piragua.static.model_files import find_files, read_files
+from piragua.tensor._arguments import shapes_agree
 from piragua.utils import unique_name
 
 
@@ -70,8 +72,7 @@ class _SavedFunction:
     def trace(self, trace: Trace, given: list[Any]) -> list[Any]:
         operands = [trace.read(each) for each in given]
         for (name, declared), value in zip(self.inputs, operands, strict=False):
-            sizes = zip(declared.shape, value.shape, strict=False)
-            if declared.ndim != value.ndim or any(a != b and min(a, b) >= 0 for a, b in sizes):
+            if not shapes_agree(declared.shape, value.shape):
                 refuse(f"the input {name!r} of a loaded layer was saved with shape {declared.shape}, not {value.shape}")
         first = len(trace.program.operations())
         with raw_ops(_core.is_grad_enabled()):

@@ -23,18 +23,11 @@ from piragua.nn.layer.layers import Layer
 from piragua.optimizer.lr import LRScheduler
 from piragua.optimizer.optimizer import Optimizer
 from piragua.optimizer.rate import Rate
+from piragua.optimizer.state import STATE_TABLES
 
 ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...), enum.Enum, np.generic, np.dtype)
 # Python calls these by itself, so what they read is not seen.
 _IMPLICIT_METHODS = ("__getitem__", "__iter__", "__len__", "__enter__", "__bool__", "__add__", "__mul__", "__rmul__")
-# An optimizer fills these while it is first traced.
-_OPTIMIZER_STATE = (
-    "_states",
-    "_accumulators",
-    "_master_weights",
-    "_accumulators_holder",
-    "_already_create_accumulator",
-)
 _MOST_WATCHED = 200_000
 
 
@@ -215,7 +208,7 @@ class Watcher:
         self.watch_class(type(item), every_member=whole or not isinstance(item, Members))
         if isinstance(item, Optimizer):
             self._late.append(item)
-            return self._watch_attributes(item, [name for name in attributes if name not in _OPTIMIZER_STATE])
+            return self._watch_attributes(item, [name for name in attributes if name not in STATE_TABLES])
         if "_static_functions" in attributes:
             return self._watch_attributes(item, [name for name in attributes if name != "_static_functions"])
         return [attributes, *self._fixed_parts(item)]
@@ -272,5 +265,5 @@ class Watcher:
                 changed, array[...] = "a NumPy array", before
         self._written = {}
         for optimizer in self._late:
-            self.watch(tuple(self._watch_attributes(optimizer, _OPTIMIZER_STATE)))
+            self.watch(tuple(self._watch_attributes(optimizer, STATE_TABLES)))
         return changed

@@ -12,6 +12,7 @@ from piragua.autograd.ir_backward import append_backward
 from piragua.framework import mode
 from piragua.framework.origin import naming_the_file
 from piragua.framework.program import Block, is_input, parameters_of
+from piragua.framework.tracing import current_trace
 from piragua.nn.clip import ClipGradBase
 from piragua.optimizer.lr import LRScheduler
 from piragua.optimizer.rate import Rate
@@ -335,7 +336,7 @@ class Optimizer(StateKeeper):
         """The (parameter, gradient) pairs. Static mode appends the gradients; eager mode takes the existing ones."""
         if not isinstance(loss, Tensor | Value):
             raise AssertionError(f"loss must be a Tensor or a Value, not {type(loss).__name__}")
-        if isinstance(loss, Tensor):
+        if isinstance(loss, Tensor) or current_trace() is not None:
             excluded = {getattr(item, "name", item) for item in no_grad_set or ()}
             return [pair for pair in self._eager_pairs(parameters) if not excluded or pair[0].name not in excluded]
         if any(size != 1 for size in loss.shape):

@@ -16,11 +16,14 @@ from piragua.autograd.grad_mode import no_grad
 from piragua.device.current import follows_operands
 from piragua.framework import mode
 from piragua.framework.dtype import HALF_TYPES
+from piragua.framework.tracing import outlives_traces
 from piragua.static.inputs import create_state
 from piragua.static.lasting import in_current_program
 from piragua.utils import unique_name
 
 MASTERS_KEY = "master_weights"
+# The attributes that a first step fills, so that a trace can guard them only afterwards.
+STATE_TABLES = ("_states", "_accumulators", "_master_weights", "_accumulators_holder", "_already_create_accumulator")
 # What tells apart the states of one parameter in several optimizers of a process.
 _SERIAL_NUMBER = re.compile(r"(?<=_fp32_master)_\d+|_\d+$")
 
@@ -71,10 +74,15 @@ def stem_of(name: Any) -> str:
     return _SERIAL_NUMBER.sub("", str(name))
 
 
-def _fitted(contents: Any, kept: Any) -> Tensor:
-    """A copy of a checkpoint's entry. Paddle keeps some state in half precision that has 32 bits here."""
+def saved_array(contents: Any) -> Any:
+    """A copy of a checkpoint's entry: a tensor, an array, or a pair of a name and an array."""
     is_named_pair = isinstance(contents, tuple) and len(contents) == 2 and isinstance(contents[0], str)
-    given = _core.from_numpy(np.array(contents[1] if is_named_pair else contents))
+    return np.array(contents[1] if is_named_pair else contents)
+
+
+def _fitted(contents: Any, kept: Any) -> Tensor:
+    """New contents for `kept`. Paddle keeps some state in half precision that has 32 bits here."""
+    given = _core.from_numpy(saved_array(contents))
     if given.dtype in HALF_TYPES and kept.dtype is DataType.FLOAT32:
         with mode.mode_guard(static=False):
             given = _C_ops.cast(given, kept.dtype)
@@ -141,10 +149,12 @@ class StateKeeper:
             self._accumulators[self._titled(kind)][state.owner] = kept
         return state
 
+    @outlives_traces
     def _state_of(self, parameter: Any) -> State:
         """Made at its first use."""
         return self._states.get(id(parameter)) or self._file(self._new_state(parameter))
 
+    @outlives_traces
     def _follow(self, parameter: Tensor) -> None:
         """If this parameter has left its state on another device, takes each state to where its parameter is."""
         state = self._states.get(id(parameter))
@@ -158,12 +168,14 @@ class StateKeeper:
             for kept in state.tensors:
                 kept._rebind(_core.beside(kept, state.parameter))
 
+    @outlives_traces
     def _create_master_weight(self, param: Any) -> Any:
         state = self._state_of(param)
         if state.master is None:
             state.master = self._new_master(param)
         return self._file(state).master
 
+    @outlives_traces
     @follows_operands
     def _add_accumulator(
         self,

@@ -1,14 +1,14 @@
 """Saving a static program with its weights for inference, and loading one."""
 
 import os
-import warnings
-from collections.abc import Mapping
 from typing import Any
 
 from piragua import _core
 from piragua._core import Program, SavedModel, Value
+from piragua._keywords import require_known
 from piragua.framework.mode import default_main_program, require_static_mode
 from piragua.static.executor import Executor
+from piragua.static.model_files import find_files, read_files, writable_prefix
 from piragua.static.scope import global_scope, read_scope
 from piragua.utils.nest import as_list
 
@@ -16,38 +16,6 @@ __all__ = ["load_inference_model", "normalize_program", "save_inference_model"]
 
 # They choose among Paddle's ways of writing the same model.
 _LAYOUT_OPTIONS = ("clip_extra", "legacy_format", "readable", "trainable")
-
-
-def require_known(function: str, options: Mapping[str, Any], *known: str) -> None:
-    if unknown := [key for key in options if key not in known]:
-        raise ValueError(f"{function} has no option {unknown[0]!r}; its options are {', '.join(known)}")
-
-
-def writable_prefix(path: Any) -> str:
-    """Makes the folder that the files will be in."""
-    folder, name = os.path.split(prefix := os.fsdecode(path))
-    if not name:
-        raise ValueError(f"the path {prefix!r} ends without a prefix for the model's files")
-    os.makedirs(folder or os.curdir, exist_ok=True)
-    return prefix
-
-
-def find_files(path: Any, program_name: Any = None, parameters_name: Any = None) -> tuple[str, str]:
-    """The two files of the model at `path`, or in it under the given names. The second may be empty."""
-    path = os.fsdecode(path)
-    if not os.path.isdir(path) and (program_name is not None or parameters_name is not None):
-        warnings.warn(f"model_filename and params_filename have no effect, since {path} is not a folder", stacklevel=3)
-        program_name = parameters_name = None
-    start = path if program_name is None else os.path.join(path, program_name)
-    program, parameters = map(os.fsdecode, _core.find_model(os.fsencode(start)))
-    if parameters_name is not None:
-        parameters = os.path.join(path, parameters_name)
-        parameters += ".pdiparams" * os.path.exists(parameters + ".pdiparams")
-    return program, parameters
-
-
-def read_files(program: str, parameters: str) -> SavedModel:
-    return SavedModel.read(os.fsencode(program), os.fsencode(parameters))
 
 
 def _values(given: Any, argument: str) -> list[Value]:

@@ -71,7 +71,7 @@ def create_global_var(
 ) -> Value:
     """A value filled with `value`. A persistable one is filled by the startup program, and keeps its updates.
 
-    It is on the CPU with or without `force_cpu`.
+    It is at the executor's place, with or without `force_cpu`.
     """
     require_static_mode("static.create_global_var")
     if not isinstance(shape, list | tuple):

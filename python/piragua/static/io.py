@@ -9,12 +9,14 @@ import numpy as np
 
 from piragua import _core
 from piragua._core import Program, Scope, Tensor, Value
+from piragua._keywords import require_known
 from piragua.framework.dtype import dtype_name, numpy_dtype
 from piragua.framework.mode import require_static_mode
 from piragua.framework.patching import extends
 from piragua.framework.program import is_input
 from piragua.static.executor import Executor
 from piragua.static.scope import global_scope
+from piragua.tensor._arguments import shapes_agree
 
 __all__ = ["load", "load_program_state", "save", "set_program_state"]
 
@@ -70,8 +72,7 @@ def fitted(target: Any, given: Any, origin: str) -> Tensor:
     """`given` as new contents for `target`, whose shape and dtype it must have."""
     array = np.asarray(given.get_value() if isinstance(given, Value) else given)
     shape = list(array.shape)
-    sizes_agree = all(size in (-1, found) for size, found in zip(target.shape, shape, strict=False))
-    if len(shape) != target.ndim or not sizes_agree or array.dtype != numpy_dtype(target.dtype):
+    if not shapes_agree(target.shape, shape) or array.dtype != numpy_dtype(target.dtype):
         raise AssertionError(
             f"{target.name!r} has shape {shape} and dtype {array.dtype} in {origin}, "
             f"but shape {target.shape} and dtype {dtype_name(target.dtype)} in the program"
@@ -88,7 +89,7 @@ def save(program: Program, model_path: Any, protocol: int = 4, **configs: Any) -
     prefix, files = os.fsdecode(model_path), files_package()
     if not os.path.basename(prefix):
         raise AssertionError(f"the path {prefix!r} ends without the name of a file")
-    files.check_keywords("static.save", configs, "pickle_protocol")
+    require_known("static.save", configs, "pickle_protocol")
     protocol = files.chosen_protocol(protocol, configs)
     states = {suffix: {value.name: value for value in values} for suffix, values in _stored(program).items()}
     writers = {prefix + suffix: files.arrays_writer(state, protocol) for suffix, state in states.items()}

@@ -40,7 +40,8 @@ def make_parameter(
             raise TypeError(f"parameter {name} of {dtype} needs an initializer: only floats have a default one")
         initializer = initializers.Constant(0.0) if is_bias else initializers.XavierUniform()
 
-    if in_dynamic_mode() and LazyGuard.depth > 0:
+    is_lazy = in_dynamic_mode() and LazyGuard.depth > 0
+    if is_lazy:
         parameter = Parameter(_C_ops.expand(tensor.zeros([], dtype), sizes), name=name)
         parameter._init_func = initializer
     elif in_dynamic_mode():
@@ -50,7 +51,7 @@ def make_parameter(
         return shared
     else:
         parameter = _C_ops.parameter(name, sizes, dtype)
-    if not (in_dynamic_mode() and LazyGuard.depth > 0):
+    if not is_lazy:
         initializer(parameter, None)
     apply_param_attr(parameter, attr)
     return parameter

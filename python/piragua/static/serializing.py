@@ -6,9 +6,10 @@ from typing import Any
 
 from piragua import _core
 from piragua._core import Program
+from piragua._keywords import require_known
 from piragua.framework.mode import default_main_program, require_static_mode
 from piragua.static.executor import Executor
-from piragua.static.inference_models import normalize_program, require_known
+from piragua.static.inference_models import normalize_program
 from piragua.static.io import files_package, fitted, stored_values
 from piragua.static.scope import global_scope, read_scope
 from piragua.utils.nest import as_list

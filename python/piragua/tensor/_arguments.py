@@ -1,6 +1,6 @@
 """Arguments that many functions share, and the ways in which a result reaches a given tensor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from piragua import _C_ops, _core
@@ -19,6 +19,11 @@ def size_of(x: Tensor, axis: int) -> Any:
     """A size as a number, or as a Value where it is not declared."""
     size = x.shape[axis]
     return size if size >= 0 else _C_ops.shape64(x)[axis]
+
+
+def shapes_agree(first: Sequence[int], second: Sequence[int]) -> bool:
+    """A size of -1 agrees with any."""
+    return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in zip(first, second, strict=True))
 
 
 def become(x: Tensor, view: Tensor) -> Tensor:

@@ -115,8 +115,8 @@ def recompute(
     """`function(*args, **kwargs)`, of which only the arguments are kept for backward.
 
     The second run has the same `auto_cast`, and the same random numbers unless `preserve_rng_state` is off. Gradients
-    of any order reach all that the function uses, for either `use_reentrant`. The arguments are in host memory, where
-    `offload_indices` would put them. In a program this is a plain call, and the compiler decides what to keep.
+    of any order reach all that the function uses, for either `use_reentrant`. The arguments stay where they are,
+    whatever `offload_indices` says. In a program this is a plain call, and the compiler decides what to keep.
     """
     if not in_dynamic_mode() or not _core.is_grad_enabled():
         return function(*args, **kwargs)

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from piragua._core import Program, Tensor, Value
+from piragua._keywords import require_known
 from piragua.device.current import making_on
 from piragua.framework.io import binary, pickles, programs, safetensors
 from piragua.framework.io.files import Source, Unreadable, Writer, is_path, name_of, reading, replace_files
 from piragua.framework.io.unpickling import unpickle
-from piragua.static import inference_models
+from piragua.static import model_files
 
 __all__ = ["async_save", "clear_async_save_task_queue", "load", "save"]
 
@@ -27,11 +28,6 @@ _OTHER_FILES = {
     b"version https://git-lfs": "it is a Git LFS pointer; fetch the real file with `git lfs pull`",
     b"<": "it is a web page, perhaps from a download that failed",
 }
-
-
-def check_keywords(function: str, configs: Mapping[str, Any], known: str) -> None:
-    if unknown := [key for key in configs if key not in known.split()]:
-        raise ValueError(f"{function} has no option {unknown[0]!r}; it has {', '.join(known.split())}")
 
 
 def chosen_protocol(protocol: Any, configs: Mapping[str, Any]) -> int:
@@ -77,7 +73,7 @@ def save(obj: Any, path: Any, protocol: int = 4, **configs: Any) -> None:
     A path holds either its earlier contents or the whole of the new ones, whatever happens meanwhile.
     `safetensors=True` writes a dict of tensors in that format, and `use_binary_format=True` one tensor in Paddle's.
     """
-    check_keywords("save", configs, "use_binary_format pickle_protocol safetensors")
+    require_known("save", configs, "use_binary_format", "pickle_protocol", "safetensors")
     if not is_path(path) and not hasattr(path, "write"):
         raise ValueError(f"save writes to a path or an open binary file, not to a {type(path).__name__}")
     protocol = chosen_protocol(protocol, configs)
@@ -124,8 +120,8 @@ def _read_model_weights(path: str, configs: Mapping[str, Any]) -> dict[str, Any]
     if not os.path.isdir(path) and not any(os.path.exists(path + suffix) for suffix in (".pdmodel", ".pdiparams")):
         near = [path + suffix for suffix in (".pdparams", ".pdopt") if os.path.exists(path + suffix)]
         raise ValueError(f"cannot load {path}: there is no such file{f'; did you mean {near[0]}?' if near else ''}")
-    files = inference_models.find_files(path, configs.get("model_filename"), configs.get("params_filename"))
-    weights = inference_models.read_files(*files).to_program()[3]
+    files = model_files.find_files(path, configs.get("model_filename"), configs.get("params_filename"))
+    weights = model_files.read_files(*files).to_program()[3]
     return {
         name: pickles.delivered(each.numpy(), bool(configs.get("return_numpy")), path) for name, each in weights.items()
     }
@@ -139,8 +135,15 @@ def load(path: Any, **configs: Any) -> Any:
     `return_numpy=True` gives arrays for tensors, and `keep_name_table=True` keeps a state dict's table of names.
     Tensors are put on the device `map_location`, by default the current one.
     """
-    check_keywords(
-        "load", configs, "return_numpy keep_name_table safetensors map_location model_filename params_filename"
+    require_known(
+        "load",
+        configs,
+        "return_numpy",
+        "keep_name_table",
+        "safetensors",
+        "map_location",
+        "model_filename",
+        "params_filename",
     )
     with making_on(configs.get("map_location")):
         return _load(path, configs)

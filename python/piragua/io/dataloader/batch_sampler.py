@@ -1,25 +1,17 @@
 """Samplers that yield the positions of a whole batch at a time."""
 
-import itertools
 import numbers
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from piragua._readers import in_groups
 from piragua.distributed.world import get_rank, get_world_size
 from piragua.io.dataloader.dataset import IterableDataset
 from piragua.io.dataloader.sampler import RandomSampler, Sampler, SequenceSampler
 
 __all__ = ["BatchSampler", "DistributedBatchSampler"]
-
-
-def in_groups(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
-    remaining = iter(items)
-    while len(group := list(itertools.islice(remaining, size))) == size:
-        yield group
-    if group and not drop_last:
-        yield group
 
 
 def require_integer(name: str, value: Any, least: int) -> None:

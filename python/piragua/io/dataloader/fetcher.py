@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from piragua import _core
-from piragua.io.dataloader.batch_sampler import in_groups
+from piragua._readers import in_groups
 from piragua.io.dataloader.collate import default_collate_fn, default_convert_fn
 from piragua.io.dataloader.dataset import IterableDataset, TensorDataset
 

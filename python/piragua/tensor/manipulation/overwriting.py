@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from piragua import _C_ops
 from piragua._core import DataType
 from piragua._typing import Number, ShapeLike, Tensor
+from piragua.tensor._arguments import shapes_agree
 from piragua.tensor.manipulation._checks import checked_axis, values_for
 
 __all__ = [
@@ -92,9 +93,7 @@ def select_scatter(x: Tensor, values: Tensor, axis: int, index: int, name: str |
     """Replaces the slice at one position of an axis."""
     expected = list(x.shape)
     del expected[axis]
-    if values.ndim != len(expected) or any(
-        given != size and min(given, size) >= 0 for given, size in zip(values.shape, expected, strict=True)
-    ):
+    if not shapes_agree(values.shape, expected):
         raise RuntimeError(f"select_scatter: the values must have shape {expected}, not {list(values.shape)}")
     return _C_ops.set_value(x, values, [index], [0], [1], [axis], [axis])
 

@@ -2,11 +2,12 @@
 
 from piragua import tensor
 from piragua._typing import Tensor
+from piragua.tensor._arguments import shapes_agree
 
 
-def check_reduction(reduction: str) -> None:
+def check_reduction(reduction: str, error: type[Exception] = ValueError) -> None:
     if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+        raise error(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
 
 
 def reduce_losses(losses: Tensor, reduction: str, weight: Tensor | None = None) -> Tensor:
@@ -16,10 +17,6 @@ def reduce_losses(losses: Tensor, reduction: str, weight: Tensor | None = None) 
     if reduction == "none":
         return losses
     return tensor.mean(losses) if reduction == "mean" else tensor.sum(losses)
-
-
-def shapes_agree(first: list[int], second: list[int]) -> bool:
-    return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in zip(first, second, strict=True))
 
 
 def require_one_shape(function: str, first: Tensor, *others: Tensor) -> None:

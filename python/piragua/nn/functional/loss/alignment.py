@@ -4,14 +4,9 @@ from collections.abc import Sequence
 
 from piragua import _C_ops, tensor
 from piragua._typing import Tensor
-from piragua.nn.functional.loss._shared import reduce_losses
+from piragua.nn.functional.loss._shared import check_reduction, reduce_losses
 
 __all__ = ["ctc_loss", "edit_distance", "rnnt_loss"]
-
-
-def _assert_reduction(reduction: str) -> None:
-    if reduction not in ("mean", "sum", "none"):
-        raise AssertionError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
 
 
 def ctc_loss(
@@ -29,7 +24,7 @@ def ctc_loss(
     A sample with too few steps for its labels has a loss of 0. "mean" first divides each loss by its number of labels.
     `norm_by_times` divides the gradient by the number of steps.
     """
-    _assert_reduction(reduction)
+    check_reduction(reduction, AssertionError)
     losses = _C_ops.warpctc(log_probs, labels, input_lengths, label_lengths, blank, norm_by_times)[:, 0]
     if zero_infinity:
         losses = tensor.where(tensor.isinf(losses), tensor.zeros_like(losses), losses)
@@ -52,7 +47,7 @@ def rnnt_loss(
 
     The gradient of emitting a label is multiplied by 1 + fastemit_lambda.
     """
-    _assert_reduction(reduction)
+    check_reduction(reduction, AssertionError)
     return reduce_losses(_C_ops.warprnnt(input, label, input_lengths, label_lengths, blank, fastemit_lambda), reduction)
 
 

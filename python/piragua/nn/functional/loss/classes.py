@@ -8,7 +8,8 @@ from piragua import _C_ops, _core, tensor
 from piragua._keywords import aliases
 from piragua._typing import Tensor
 from piragua.nn.functional._groups import require_one_process
-from piragua.nn.functional.loss._shared import reduce_losses, shapes_agree
+from piragua.nn.functional.loss._shared import reduce_losses
+from piragua.tensor._arguments import shapes_agree
 
 __all__ = [
     "adaptive_log_softmax_with_loss",

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from piragua import _C_ops, _core, tensor
 from piragua._typing import Tensor
 from piragua.nn.functional.distance import pairwise_distance
-from piragua.nn.functional.loss._shared import reduce_losses, require_one_shape, shapes_agree
+from piragua.nn.functional.loss._shared import reduce_losses, require_one_shape
+from piragua.tensor._arguments import shapes_agree
 
 __all__ = [
     "cosine_embedding_loss",

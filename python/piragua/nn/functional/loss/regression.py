@@ -4,7 +4,8 @@ import math
 
 from piragua import _C_ops, _core, tensor
 from piragua._typing import Tensor
-from piragua.nn.functional.loss._shared import reduce_losses, require_one_shape, shapes_agree
+from piragua.nn.functional.loss._shared import reduce_losses, require_one_shape
+from piragua.tensor._arguments import shapes_agree
 
 __all__ = ["gaussian_nll_loss", "l1_loss", "mse_loss", "poisson_nll_loss", "smooth_l1_loss", "square_error_cost"]
 

@@ -6,6 +6,7 @@ from piragua._keywords import aliases
 from piragua.nn import functional as F
 from piragua.nn.functional._spatial import PerAxis
 from piragua.nn.functional.pooling import OutputSize
+from piragua.nn.layer._members import second_name
 from piragua.nn.layer.layers import Layer
 
 __all__ = [
@@ -27,17 +28,11 @@ __all__ = [
 
 
 class _SizedPool(Layer):
+    output_size = second_name("_output_size")
+
     def __init__(self, output_size: OutputSize) -> None:
         super().__init__()
         self._output_size = output_size
-
-    @property
-    def output_size(self) -> OutputSize:
-        return self._output_size
-
-    @output_size.setter
-    def output_size(self, size: OutputSize) -> None:
-        self._output_size = size
 
     def extra_repr(self) -> str:
         return f"output_size={self._output_size}"
@@ -78,18 +73,12 @@ class AdaptiveAvgPool3D(_SizedPool):
 
 
 class _SizedMaxPool(_SizedPool):
+    return_indices = second_name("return_mask")
+
     @aliases(return_indices="return_mask")
     def __init__(self, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> None:
         super().__init__(output_size)
         self.return_mask = return_mask
-
-    @property
-    def return_indices(self) -> bool:
-        return self.return_mask
-
-    @return_indices.setter
-    def return_indices(self, wanted: bool) -> None:
-        self.return_mask = wanted
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, return_mask={self.return_mask}"

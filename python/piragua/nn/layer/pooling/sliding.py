@@ -7,6 +7,7 @@ from piragua._keywords import aliases
 from piragua.nn import functional as F
 from piragua.nn.functional._spatial import Padding, PerAxis
 from piragua.nn.functional.pooling import takes_early_ceil_mode
+from piragua.nn.layer._members import second_name
 from piragua.nn.layer.layers import Layer
 
 __all__ = [
@@ -30,6 +31,8 @@ __all__ = [
 
 
 class _SlidingPool(Layer):
+    kernel_size = second_name("ksize")
+
     def __init__(
         self, kernel_size: PerAxis, stride: PerAxis | None, padding: Padding, ceil_mode: bool, data_format: str
     ) -> None:
@@ -39,14 +42,6 @@ class _SlidingPool(Layer):
         self.padding = padding
         self.ceil_mode = ceil_mode
         self.data_format = data_format
-
-    @property
-    def kernel_size(self) -> PerAxis:
-        return self.ksize
-
-    @kernel_size.setter
-    def kernel_size(self, size: PerAxis) -> None:
-        self.ksize = size
 
     def _windows(self) -> tuple[PerAxis, PerAxis | None, Padding]:
         return self.ksize, self.stride, self.padding

@@ -7,12 +7,8 @@ from piragua._typing import Tensor
 from piragua.device.current import follows_operands
 from piragua.nn.initializer import Constant, Uniform
 from piragua.nn.layer.layers import Layer
+from piragua.tensor._arguments import size_of
 from piragua.utils.nest import flatten, is_sequence, pack_sequence_as
-
-
-def size_along(x: Tensor, axis: int) -> Any:
-    """A number if it is known, and else a Value."""
-    return x.shape[axis] if x.shape[axis] >= 0 else tensor.shape(x)[axis]
 
 
 def _as_leaves(shapes: Any) -> Any:
@@ -42,7 +38,7 @@ class RNNCellBase(Layer):
             except NotImplementedError:
                 dtype = _core.default_dtype()
         dtypes = flatten(dtype) if is_sequence(dtype) else [dtype]
-        leaves, batch = flatten(shapes), size_along(flatten(batch_ref)[0], batch_dim_idx)
+        leaves, batch = flatten(shapes), size_of(flatten(batch_ref)[0], batch_dim_idx)
         pairs = zip(leaves, dtypes * len(leaves) if len(dtypes) == 1 else dtypes, strict=True)
         return pack_sequence_as(shapes, [tensor.full([batch, *sizes], init_value, each) for sizes, each in pairs])
 

@@ -8,8 +8,9 @@ from piragua._typing import Tensor
 from piragua.device.current import follows_operands
 from piragua.nn import functional
 from piragua.nn.layer.container import LayerList
-from piragua.nn.layer.rnn.cells import GRUCell, LSTMCell, SimpleRNNCell, size_along
+from piragua.nn.layer.rnn.cells import GRUCell, LSTMCell, SimpleRNNCell
 from piragua.nn.layer.rnn.unrolling import RNN, BiRNN
+from piragua.tensor._arguments import size_of
 from piragua.utils.nest import as_list, flatten
 
 _DIRECTIONS = {"forward": 1, "bidirect": 2, "bidirectional": 2}
@@ -100,7 +101,7 @@ class RNNBase(LayerList):
 
     @follows_operands
     def _zero_states(self, inputs: Tensor) -> list[Tensor]:
-        rows, batch = self.num_layers * self.num_directions, size_along(inputs, 1 if self.time_major else 0)
+        rows, batch = self.num_layers * self.num_directions, size_of(inputs, 1 if self.time_major else 0)
         sizes = (self.proj_size or self.hidden_size, self.hidden_size)[: self.state_components]
         return [tensor.zeros([rows, batch, size], inputs.dtype) for size in sizes]
 
@@ -108,7 +109,7 @@ class RNNBase(LayerList):
         layout = (self.num_directions == 2, self.state_components)
         last = split_states(states, *layout)
         if sequence_length is not None:
-            sizes = ([size_along(inputs, axis)] for axis in ((0, 1) if self.time_major else (1, 0)))
+            sizes = ([size_of(inputs, axis)] for axis in ((0, 1) if self.time_major else (1, 0)))
             sequence_length = _C_ops.checked_lengths(sequence_length, *sizes)
         for index, layer in enumerate(self):
             if index > 0 and self.dropout:

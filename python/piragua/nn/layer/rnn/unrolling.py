@@ -7,7 +7,7 @@ from piragua import _C_ops, _core, tensor
 from piragua._core import DataType
 from piragua._typing import Tensor
 from piragua.nn.layer.layers import Layer
-from piragua.nn.layer.rnn.cells import size_along
+from piragua.tensor._arguments import size_of
 from piragua.tensor.array import array_write, create_array
 from piragua.utils.nest import flatten, map_structure, pack_sequence_as
 
@@ -74,7 +74,7 @@ def rnn(
         initial_states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 if time_major else 0)
     if not time_major:
         inputs = map_structure(_swap_batch_and_time, inputs)
-    steps = size_along(flatten(inputs)[0], 0)
+    steps = size_of(flatten(inputs)[0], 0)
     lengths = None if sequence_length is None else sequence_length.astype(DataType.INT64)
 
     def step(time: Any, states: Any) -> tuple[Any, Any]:

@@ -6,6 +6,7 @@ from piragua._keywords import aliases
 from piragua.nn import functional as F
 from piragua.nn.functional._spatial import PerAxis, check_format
 from piragua.nn.functional.vision.rearranging import BLOCK_ALIASES
+from piragua.nn.layer._members import second_name
 from piragua.nn.layer.layers import Layer, describe
 
 __all__ = ["ChannelShuffle", "Fold", "PixelShuffle", "PixelUnshuffle", "Unfold"]
@@ -88,14 +89,10 @@ class Unfold(_Blocks):
         return F.unfold(input, self.kernel_sizes, self.strides, self.paddings, self.dilations)
 
 
-def _second_name(setting: str) -> property:
-    return property(lambda layer: getattr(layer, setting), lambda layer, value: setattr(layer, setting, value))
-
-
 class Fold(_Blocks):
     """Adds columns of blocks up into images of `output_sizes`."""
 
-    output_size, kernel_size, stride, padding, dilation = map(_second_name, BLOCK_ALIASES.values())
+    output_size, kernel_size, stride, padding, dilation = map(second_name, BLOCK_ALIASES.values())
 
     @aliases(**BLOCK_ALIASES)
     def __init__(

@@ -1,39 +1,15 @@
-"""The ops and layers of object detectors. A box is (x1, y1, x2, y2)."""
+"""Making, moving and choosing boxes. A box is (x1, y1, x2, y2)."""
 
-import io
-import math
-import os
 import struct
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-from piragua import _C_ops, nn
+from piragua import _C_ops
 from piragua._typing import Tensor
 from piragua.device.current import follows_operands
 from piragua.framework.mode import in_dynamic_mode
 from piragua.tensor import isin, to_tensor
-from piragua.utils import convert_to_list
-from piragua.vision.image import pillow
 
-__all__ = [
-    "DeformConv2D",
-    "RoIAlign",
-    "box_coder",
-    "decode_jpeg",
-    "deform_conv2d",
-    "distribute_fpn_proposals",
-    "generate_proposals",
-    "matrix_nms",
-    "nms",
-    "prior_box",
-    "read_file",
-    "roi_align",
-    "yolo_box",
-]
-
-Pair = int | Sequence[int]
+__all__ = ["box_coder", "distribute_fpn_proposals", "generate_proposals", "matrix_nms", "nms", "prior_box", "yolo_box"]
 
 
 @follows_operands
@@ -195,145 +171,3 @@ def distribute_fpn_proposals(
     levels = (min_level, max_level, refer_level, refer_scale)
     boxes, counts, positions = _C_ops.distribute_fpn_proposals(fpn_rois, rois_num, *levels, pixel_offset)
     return boxes, positions, counts
-
-
-def roi_align(
-    x: Tensor,
-    boxes: Tensor,
-    boxes_num: Tensor,
-    output_size: Pair,
-    spatial_scale: float = 1.0,
-    sampling_ratio: int = -1,
-    aligned: bool = True,
-    name: str | None = None,
-) -> Tensor:
-    """Cuts each box into bins, and averages bilinear samples in each. Image `i` has `boxes_num[i]` of the boxes."""
-    if boxes_num is None:
-        raise AssertionError("roi_align needs boxes_num, the number of boxes in each image")
-    size = convert_to_list(output_size, 2, "output_size")
-    return _C_ops.roi_align(x, boxes, boxes_num, *size, spatial_scale, sampling_ratio, aligned)
-
-
-class RoIAlign(nn.Layer):
-    """`roi_align` as a layer."""
-
-    def __init__(self, output_size: Pair, spatial_scale: float = 1.0) -> None:
-        super().__init__()
-        self._output_size = output_size
-        self._spatial_scale = spatial_scale
-
-    def forward(self, x: Tensor, boxes: Tensor, boxes_num: Tensor, aligned: bool = True) -> Tensor:
-        return roi_align(x, boxes, boxes_num, self._output_size, self._spatial_scale, aligned=aligned)
-
-
-def deform_conv2d(
-    x: Tensor,
-    offset: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    stride: Pair = 1,
-    padding: Pair = 0,
-    dilation: Pair = 1,
-    deformable_groups: int = 1,
-    groups: int = 1,
-    mask: Tensor | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """A convolution whose taps are moved by `offset`, as (y, x) pairs, and scaled by `mask`."""
-    named = {"stride": stride, "padding": padding, "dilation": dilation}
-    pairs = [convert_to_list(value, 2, label) for label, value in named.items()]
-    result = _C_ops.deformable_conv(x, offset, weight, mask, *pairs, deformable_groups, groups, 1)
-    return result if bias is None else result + bias.astype(result.dtype).reshape([-1, 1, 1])
-
-
-class DeformConv2D(nn.Layer):
-    """`deform_conv2d` with its own weight and bias."""
-
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Pair,
-        stride: Pair = 1,
-        padding: Pair = 0,
-        dilation: Pair = 1,
-        deformable_groups: int = 1,
-        groups: int = 1,
-        weight_attr: Any = None,
-        bias_attr: Any = None,
-    ) -> None:
-        super().__init__()
-        if weight_attr is False:
-            raise AssertionError("a convolution needs a weight, so weight_attr cannot be False")
-        if in_channels % groups:
-            raise ValueError(f"{in_channels} channels cannot be divided into {groups} groups")
-        self._in_channels = in_channels
-        self._out_channels = out_channels
-        self._kernel_size = convert_to_list(kernel_size, 2, "kernel_size")
-        self._stride = convert_to_list(stride, 2, "stride")
-        self._padding = convert_to_list(padding, 2, "padding")
-        self._dilation = convert_to_list(dilation, 2, "dilation")
-        self._deformable_groups = deformable_groups
-        self._groups = groups
-        spread = math.sqrt(2 / (math.prod(self._kernel_size) * in_channels))
-        self.weight = self.create_parameter(
-            [out_channels, in_channels // groups, *self._kernel_size],
-            weight_attr,
-            default_initializer=nn.initializer.Normal(0.0, spread),
-        )
-        self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True)
-
-    def forward(self, x: Tensor, offset: Tensor, mask: Tensor | None = None) -> Tensor:
-        geometry = (self._stride, self._padding, self._dilation)
-        return deform_conv2d(x, offset, self.weight, self.bias, *geometry, self._deformable_groups, self._groups, mask)
-
-
-class ConvNormActivation(nn.Sequential):
-    """A convolution and, unless they are None, a normalization and an activation. By default it pads to fit."""
-
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Any = 3,
-        stride: Pair = 1,
-        padding: Any = None,
-        groups: int = 1,
-        norm_layer: Callable[..., nn.Layer] | None = nn.BatchNorm2D,
-        activation_layer: Callable[..., nn.Layer] | None = nn.ReLU,
-        dilation: int = 1,
-        bias: bool | None = None,
-    ) -> None:
-        if padding is None:
-            padding = (kernel_size - 1) // 2 * dilation
-        has_bias = norm_layer is None if bias is None else bias
-        super().__init__(
-            nn.Conv2D(in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias_attr=has_bias),
-            *([] if norm_layer is None else [norm_layer(out_channels)]),
-            *([] if activation_layer is None else [activation_layer()]),
-        )
-
-
-def _require_eager(function: str) -> None:
-    if not in_dynamic_mode():
-        raise NotImplementedError(f"{function} works in eager mode only; read the image first, and feed it")
-
-
-def read_file(filename: str | os.PathLike[str], name: str | None = None) -> Tensor:
-    """The bytes of a file, as uint8."""
-    _require_eager("read_file")
-    return to_tensor(np.fromfile(filename, np.uint8))
-
-
-def decode_jpeg(x: Tensor, mode: str = "unchanged", name: str | None = None) -> Tensor:
-    """From the bytes of a JPEG file to uint8 planes: "gray", "rgb", or "unchanged" for what the file has."""
-    _require_eager("decode_jpeg")
-    if mode not in ("unchanged", "gray", "rgb"):
-        raise ValueError(f"decode_jpeg: mode must be 'unchanged', 'gray' or 'rgb', not {mode!r}")
-    try:
-        with pillow().open(io.BytesIO(x.numpy().tobytes()), formats=["JPEG"]) as image:
-            is_gray = mode == "gray" or (mode == "unchanged" and image.mode == "L")
-            pixels = np.atleast_3d(image.convert("L" if is_gray else "RGB"))
-    except OSError as error:
-        raise ValueError(f"decode_jpeg: the bytes are not a whole JPEG file ({error})") from None
-    return to_tensor(pixels.transpose(2, 0, 1))
