@@ -99,6 +99,17 @@ from piragua.utils.dlpack import from_dlpack as from_dlpack, to_dlpack as to_dlp
 
 if TYPE_CHECKING:
     from piragua.tensor import *  # type: ignore[no-redef]  # `tensor` is a module and a function
+
+    # These are loaded on demand, by `__getattr__`.
+    from piragua import amp as amp, distributed as distributed, io as io, jit as jit, vision as vision
+    from piragua import callbacks as callbacks, distribution as distribution, hub as hub, incubate as incubate
+    from piragua import inference as inference, profiler as profiler, regularizer as regularizer
+    from piragua.amp import autocast as autocast, is_autocast_enabled as is_autocast_enabled
+    from piragua.amp import get_autocast_dtype as get_autocast_dtype, get_autocast_cpu_dtype as get_autocast_cpu_dtype
+    from piragua.amp import get_autocast_gpu_dtype as get_autocast_gpu_dtype
+    from piragua.distributed.parallel import DataParallel as DataParallel
+    from piragua.framework.io import *
+    from piragua.hapi import Model as Model, flops as flops, summary as summary
 globals().update(tensor.top_level_functions)
 
 # Programs compare this with Paddle's releases. Our own version is `version.piragua`.

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy.typing as npt
 
+from piragua._methods.signatures import TensorMethods, ValueMethods
+
 class DataType(enum.Enum):
     BOOL = ...
     UINT8 = ...
@@ -51,7 +53,8 @@ class _Operand:
 
     The operators call add, subtract, multiply, divide, floor_divide, remainder, elementwise_pow, matmul, bitwise_and,
     bitwise_or, bitwise_xor, bitwise_not, abs, negative and the six comparisons. With a Python number, `+ - * /` call
-    scale where Paddle does, and `**` calls pow. The package adds all other methods, `__getitem__` among them.
+    scale where Paddle does, and `**` calls pow. The package adds all other methods, `__getitem__` among them;
+    `_methods/signatures.pyi` has their types.
     """
 
     stop_gradient: bool
@@ -92,11 +95,10 @@ class _Operand:
     def __invert__(self) -> Any: ...
     def __hash__(self) -> int: ...
 
-class Tensor(_Operand):
+class Tensor(_Operand, TensorMethods):
     """An eager tensor. It may be subclassed, and takes attributes and weak references."""
 
     grad: Tensor | None
-    data: Tensor
     def __init__(self, source: Tensor | npt.NDArray[Any]) -> None:
         """A new leaf that stops gradients, on a tensor's storage or a copy of an array. The package adds forms."""
     @property
@@ -104,8 +106,6 @@ class Tensor(_Operand):
         """In bytes."""
     @property
     def strides(self) -> list[int]: ...
-    @property
-    def size(self) -> int: ...
     @property
     def _device(self) -> Device | None: ...
     @property
@@ -177,7 +177,7 @@ def default_dtype() -> DataType: ...
 def to_dtype(dtype: Any) -> DataType:
     """Reads a dtype as ops do; "uint16" is bfloat16."""
 
-class Value(_Operand):
+class Value(_Operand, ValueMethods):
     """A value of a program. Unknown sizes read as -1. One value is one Python object, which takes attributes.
 
     `name` is empty until it is set, except for inputs. A persistable value is kept in the scope under its name.

@@ -1,5 +1,6 @@
 """What a type checker sees of the package, from a user's program."""
 
+import ast
 import importlib
 import os
 import re
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import piragua as paddle
+from package import method_stubs
 
 MODULES = "tensor nn nn.functional io optimizer jit metric vision.models vision.transforms".split()
 PROGRAM = """\
@@ -22,12 +24,16 @@ paddle.nn.functional.mse_loss(layer(x), y).backward()
 optimizer.step()
 with paddle.no_grad():
     print(paddle.matmul(x, layer.weight).numpy())
+total: paddle.Tensor = paddle.Tensor(x.numpy()).reshape(4, 32).transpose(0, 1).astype("float64").sum(dim=1)
+paddle.save(total, "total.pdtensor")
 paddle.matmul(x, y, no_such_option=True)
+x.sum(no_such_option=True)
 """
 
 
 def test_public_names_have_types_and_a_wrong_call_is_found(tmp_path):
-    names = [f"piragua.{name}" for name in paddle.tensor.top_level_functions]
+    names = [f"piragua.{name}" for name in (*paddle.tensor.top_level_functions, *paddle._LOADED_ON_DEMAND)]
+    names += [f"piragua.Tensor.{name}" for name in paddle.tensor.tensor_method_names]
     for module in (f"piragua.{name}" for name in MODULES):
         names += [f"{module}.{name}" for name in importlib.import_module(module).__all__]
     lines = [f"import piragua.{name}" for name in MODULES] + [f"reveal_type({name})" for name in names]
@@ -39,8 +45,17 @@ def test_public_names_have_types_and_a_wrong_call_is_found(tmp_path):
     command = [sys.executable, "-m", "mypy", "--strict", "names.py", "program.py"]
     report = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True).stdout
 
-    (error,) = re.findall(r".*: error: .*", report)
-    assert error.startswith("program.py:12:") and "no_such_option" in error
+    errors = re.findall(r"(.*): error: (.*)", report)
+    assert [(place, "no_such_option" in text) for place, text in errors] == [
+        ("program.py:14", True),
+        ("program.py:15", True),
+    ]
     revealed = re.findall(r'names.py:(\d+): note: Revealed type is "(.*)"', report)
     assert len(revealed) == len(names)
     assert [lines[int(line) - 1] for line, kind in revealed if kind == "Any"] == []
+
+
+def test_the_stub_of_the_methods_is_up_to_date():
+    written, current = (ast.dump(ast.parse(text)) for text in (method_stubs.STUB.read_text(), method_stubs.stub_text()))
+    is_current = written == current
+    assert is_current, "run python -m tests.package.method_stubs"

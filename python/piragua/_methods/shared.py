@@ -5,6 +5,7 @@ from typing import Any
 
 from piragua import _core, signal, tensor
 from piragua._core import DataType, Tensor, Value
+from piragua._typing import Tensor as Operand
 from piragua.device import Device, Place
 from piragua.device.current import making_beside
 from piragua.device.places import accelerator
@@ -41,7 +42,7 @@ def _add_tensor_functions(cls: Any) -> None:
 
 
 def _add_conversion(name: str, dtype: DataType) -> None:
-    def convert(self: Any) -> Any:
+    def convert(self: Any) -> Operand:
         return self.astype(dtype)
 
     convert.__name__, convert.__doc__ = name, f"`astype({dtype})`."
@@ -89,19 +90,19 @@ for _name in (*_DTYPES, *_SECOND_NAMES):
 
 @extends(Tensor, Value)
 class _SharedMethods:
-    def astype(self: Any, dtype: Any) -> Any:
+    def astype(self: Any, dtype: Any) -> Operand:
         """The same object if it has that dtype already, else a converted copy."""
         dtype = _core.to_dtype(dtype)
         return self if dtype == self.dtype else tensor.cast(self, dtype)
 
-    def byte(self: Any) -> Any:
+    def byte(self: Any) -> Operand:
         """`astype(uint8)`, with numbers out of range wrapping round."""
         is_inexact = tensor.is_floating_point(self) or tensor.is_complex(self)
         return (self.astype(DataType.INT64) if is_inexact else self).astype(DataType.UINT8)
 
     uint8 = byte
 
-    def type_as(self: Any, other: Any) -> Any:
+    def type_as(self: Any, other: Any) -> Operand:
         return self.astype(other.dtype)
 
     def to(
@@ -113,7 +114,7 @@ class _SharedMethods:
         blocking: bool | None = None,
         non_blocking: bool = False,
         copy: bool = False,
-    ) -> Any:
+    ) -> Operand:
         """Converts to a dtype, a device, or those of another tensor. Later ops see the finished copy."""
         for target in (*args, other):
             if isinstance(target, Tensor | Value):
@@ -135,17 +136,17 @@ class _SharedMethods:
         device: Any = None,
         requires_grad: bool = False,
         pin_memory: bool = False,
-    ) -> Any:
+    ) -> Operand:
         """A tensor with one value throughout, by default of this one's dtype and on its device."""
         with making_beside(self):
             result = tensor.full(size, fill_value, self.dtype if dtype is None else dtype)
         return deliver_new(result, None, device, requires_grad, pin_memory)
 
-    def new_zeros(self: Any, *sizes: Any, size: Any = None, **options: Any) -> Any:
+    def new_zeros(self: Any, *sizes: Any, size: Any = None, **options: Any) -> Operand:
         """`new_full` of 0."""
         return self.new_full(_sizes_given(sizes, size), 0, **options)
 
-    def new_ones(self: Any, *sizes: Any, size: Any = None, **options: Any) -> Any:
+    def new_ones(self: Any, *sizes: Any, size: Any = None, **options: Any) -> Operand:
         """`new_full` of 1."""
         return self.new_full(_sizes_given(sizes, size), 1, **options)
 
@@ -160,7 +161,7 @@ class _SharedMethods:
     def requires_grad(self: Any, value: bool) -> None:
         self.stop_gradient = not _require_bool(value)
 
-    def requires_grad_(self: Any, requires_grad: bool = True) -> Any:
+    def requires_grad_(self: Any, requires_grad: bool = True) -> Operand:
         self.requires_grad = requires_grad
         return self
 
@@ -170,7 +171,7 @@ class _SharedMethods:
             raise RuntimeError("apply is for tensors that stop gradients; call the function directly instead")
         return func(self)
 
-    def clone(self: Any) -> Any:
+    def clone(self: Any) -> Operand:
         """A copy that gradients flow through."""
         return tensor.assign(self)
 
@@ -192,14 +193,14 @@ class _SharedMethods:
         return self.strides if dim is None else self.strides[dim]
 
     @property
-    def mT(self: Any) -> Any:
+    def mT(self: Any) -> Operand:
         """The last two axes swapped."""
         if self.ndim < 2:
             raise ValueError(f"mT needs at least two axes, but the shape is {self.shape}")
         return tensor.transpose(self, [*range(self.ndim - 2), self.ndim - 1, self.ndim - 2])
 
     @property
-    def T(self: Any) -> Any:
+    def T(self: Any) -> Operand:
         """All axes in reverse order."""
         return self if self.ndim < 2 else tensor.transpose(self, list(reversed(range(self.ndim))))
 
@@ -207,14 +208,14 @@ class _SharedMethods:
     def place(self: Any) -> Place:
         return place_of_operand(self)
 
-    def cpu(self: Any) -> Any:
+    def cpu(self: Any) -> Operand:
         return _moved_with_marks(self, "cpu")
 
-    def cuda(self: Any, device_id: int | None = None, blocking: bool = True) -> Any:
+    def cuda(self: Any, device_id: int | None = None, blocking: bool = True) -> Operand:
         """This tensor on a GPU or, as in Paddle, on a device of the current type."""
         return _moved_with_marks(self, accelerator(device_id))
 
-    def pin_memory(self: Any, blocking: bool = True) -> Any:
+    def pin_memory(self: Any, blocking: bool = True) -> Operand:
         """This tensor in the host's memory, on a machine with a GPU."""
         return deliver_new(self, None, None, False, pin_memory=True)
 
@@ -243,17 +244,17 @@ class _SharedMethods:
 
     is_sparse_coo = is_sparse_csr = is_selected_rows = is_dist = is_sparse
 
-    def __pos__(self: Any) -> Any:
+    def __pos__(self: Any) -> Operand:
         return self
 
-    def __lshift__(self: Any, other: Any) -> Any:
+    def __lshift__(self: Any, other: Any) -> Operand:
         return tensor.bitwise_left_shift(self, _beside(self, other))
 
-    def __rshift__(self: Any, other: Any) -> Any:
+    def __rshift__(self: Any, other: Any) -> Operand:
         return tensor.bitwise_right_shift(self, _beside(self, other))
 
-    def __rlshift__(self: Any, other: Any) -> Any:
+    def __rlshift__(self: Any, other: Any) -> Operand:
         return _beside(self, other) << self
 
-    def __rrshift__(self: Any, other: Any) -> Any:
+    def __rrshift__(self: Any, other: Any) -> Operand:
         return _beside(self, other) >> self

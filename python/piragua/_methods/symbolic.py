@@ -8,6 +8,7 @@ from piragua import tensor
 from piragua._core import DataType, Scope, Tensor, Value
 from piragua._methods.eager import as_stored_tensor
 from piragua._methods.shared import name_with_default
+from piragua._typing import Tensor as Operand
 from piragua.autograd.grad_mode import no_grad
 from piragua.autograd.ir_backward import GRAD_SUFFIX
 from piragua.framework.patching import extends
@@ -89,7 +90,7 @@ class _ValueMethods:
         return self.name + GRAD_SUFFIX
 
     @property
-    def size(self: Any) -> Any:
+    def size(self: Any) -> Operand:
         """The number of elements, as a Value."""
         return tensor.numel(self)
 
@@ -110,12 +111,12 @@ class _ValueMethods:
     def trainable(self: Any, trainable: bool) -> None:
         self.stop_gradient = not trainable
 
-    def detach(self: Any) -> Any:
+    def detach(self: Any) -> Operand:
         """A copy that stops gradients."""
         with no_grad():
             return tensor.assign(self)
 
-    def contiguous(self: Any) -> Any:
+    def contiguous(self: Any) -> Operand:
         """The Value itself: the compiler chooses how it is stored."""
         return self
 
