@@ -24,6 +24,10 @@ class Job(NamedTuple):
     cache: str | None = None
     """A folder for compiled code, in place of the usual one."""
 
+    @property
+    def arguments(self) -> list[str]:
+        return [self.workload, *self.contender, json.dumps(self.sizing)]
+
 
 class WorkerError(RuntimeError):
     pass
@@ -65,14 +69,13 @@ class Runner:
 
 
 @contextlib.contextmanager
-def launch(job: Job) -> Iterator[Runner]:
-    arguments = [job.workload, *job.contender, json.dumps(job.sizing)]
+def run_worker(job: Job, command: list[str], variables: dict[str, str]) -> Iterator[Runner]:
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            [python_of(job.contender.framework), "-m", "benchmarks.worker", *arguments],
+            command,
             cwd=ROOT,
-            env=environment_of(job.contender, job.cache),
+            env=variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
@@ -86,6 +89,11 @@ def launch(job: Job) -> Iterator[Runner]:
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def launch(job: Job) -> contextlib.AbstractContextManager[Runner]:
+    command = [python_of(job.contender.framework), "-m", "benchmarks.worker", *job.arguments]
+    return run_worker(job, command, environment_of(job.contender, job.cache))
 
 
 def start_alone(job: Job) -> Start:

@@ -1,21 +1,15 @@
 """A workload on a device: each of our modes against the CPU's result, then interleaved rounds with the peers."""
 
 import contextlib
-import json
 import math
 import os
 import select
-import signal
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
 
 from benchmarks import race, speed
 from benchmarks.contenders import Contender
-from benchmarks.folders import ROOT
-from benchmarks.runner import Job, Runner, WorkerError
+from benchmarks.runner import Job, Runner, WorkerError, run_worker
 from benchmarks.sizes import Sizing
 from benchmarks.speed import Row
 
@@ -45,30 +39,12 @@ def field_of(workload: str, frameworks: list[str], device: str) -> list[Contende
     return [each for each in field if each.runs(workload) and ("graphs" not in each.variant or "gpu:" in device)]
 
 
-@contextlib.contextmanager
-def launch(job: Job, python: str, device: str) -> Iterator[Runner]:
+def launch(job: Job, python: str, device: str) -> contextlib.AbstractContextManager[Runner]:
     # JAX would take most of the GPU's memory at once.
     variables = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     if python != sys.executable:
         variables.pop("PYTHONPATH", None)
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(
-            [python, "-m", "benchmarks.device.worker", job.workload, *job.contender, json.dumps(job.sizing), device],
-            cwd=ROOT,
-            env=variables,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-            preexec_fn=os.setpgrp,
-        ) as process,
-    ):
-        try:
-            yield Runner(job, process, log)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+    return run_worker(job, [python, "-m", "benchmarks.device.worker", *job.arguments, device], variables)
 
 
 def await_result(runner: Runner, deadline: float) -> float:

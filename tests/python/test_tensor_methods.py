@@ -94,6 +94,7 @@ def test_numpy_integers_choose_the_same_calling_form_as_pythons():
     assert x.transpose(zero, one).tolist() == x.T.tolist()
     assert x.index_select(one, paddle.to_tensor([2])).tolist() == [[2], [5]]
     assert paddle.zeros(*np.array([2, 3])).shape == [2, 3]
+    assert x.view(np.int64(6)).shape == [6]
 
 
 def test_a_repeated_shape_is_a_shape():

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from piragua import _C_ops, _core
 from piragua._core import DataType
 from piragua._keywords import aliases
@@ -60,7 +62,7 @@ def _with_history(view: Any, x: Tensor, op: Callable[[Tensor], Tensor]) -> Tenso
 @aliases(size="shape_or_dtype", dtype="shape_or_dtype")
 def view(x: Tensor, shape_or_dtype: Any, name: str | None = None) -> Tensor:
     """The elements in another shape, or their bytes as another dtype, for which the last axis grows or shrinks."""
-    if isinstance(shape_or_dtype, list | tuple | int | Tensor):
+    if isinstance(shape_or_dtype, list | tuple | int | np.integer | Tensor):
         return _C_ops.reshape(x, shape_or_dtype)
     dtype = _core.to_dtype(shape_or_dtype)
     shared = x if dtype is x.dtype else _same_bytes(x, dtype)
