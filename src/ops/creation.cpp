@@ -5,6 +5,18 @@
 namespace piragua {
 namespace {
 
+/// From float64 bounds. Rounding decides whether the last step reaches the end, so as in Paddle, fractions are counted
+/// in the precision of `result`. Whole numbers are exact.
+Value count_steps(Value start, Value end, Value step, DType result) {
+  const auto counted_in = [&](DType dtype) {
+    return cast(ceil((cast(end, dtype) - cast(start, dtype)) / cast(step, dtype)), DType::kFloat64);
+  };
+  if (result == DType::kFloat64) return counted_in(result);
+  const auto is_whole = [](Value x) { return equal(x, floor(x)); };
+  return where(is_whole(start) & is_whole(end) & is_whole(step), counted_in(DType::kFloat64),
+               counted_in(DType::kFloat32));
+}
+
 Size range_length(const Call& op, DType dtype) {
   if (op.has("length")) return size_argument(op, "length");
   const Value start = op.scalar("start", dtype), end = op.scalar("end", dtype);
@@ -16,7 +28,8 @@ Size range_length(const Call& op, DType dtype) {
     return max(step > 0 ? ceil_div(span, step) : ceil_div(-span, -step), 0);
   }
   const Value step = cast(op.scalar("step", dtype), DType::kFloat64);
-  const Value count = ceil(cast(end - start, DType::kFloat64) / step);
+  const Value count = is_integer(dtype) ? ceil(cast(end - start, DType::kFloat64) / step)
+                                        : count_steps(start, end, step, op.dtype("dtype"));
   const Value finite = checked(count, is_finite(count), "the bounds must be finite, and the step must not be zero");
   return max(contents_of(cast(finite, DType::kInt64))[0], 0);
 }

@@ -25,6 +25,24 @@ def test_asarray_without_a_copy_shares_or_raises():
         paddle.asarray(x, dtype="int32", copy=False)
 
 
+# The bounds, and the length in float32 and in float64. These are Paddle's, except that it rounds whole numbers too.
+RANGES = [
+    ((0, 1, 0.01), 100, 100),
+    ((0, 0.3, 0.1), 3, 3),
+    ((1, 1.3, 0.1), 3, 4),
+    ((0, 2.1, 0.3), 7, 8),
+    ((2**25, 2**25 + 1, 1), 1, 1),
+]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_fed_steps_are_counted_in_the_precision_of_the_range(run, dtype):
+    fed = paddle.static.data("bounds", [3], "float64")
+    numbers = paddle.arange(fed[0], fed[1], fed[2], dtype)
+    for bounds, *lengths in RANGES:
+        assert len(run(numbers, bounds=np.array(bounds, "float64"))[0]) == lengths[dtype == "float64"]
+
+
 def test_a_range_up_to_a_fed_end(run):
     end = paddle.static.data("end", [], "float32")
     assert run(paddle.range(1, end, 0.5), end=np.float32(2))[0].tolist() == [1, 1.5, 2]
