@@ -80,7 +80,11 @@ piragua::Attribute to_literal(const Parameter& parameter, const Numbers& numbers
 }
 
 piragua::Attribute to_literal(const Parameter& parameter, const Attribute& attribute) {
-  if (parameter.kind == Kind::kString) return to_text(attribute, parameter.name);
+  if (parameter.kind == Kind::kString) {
+    const std::string& text = to_text(attribute, parameter.name);
+    // The default of Paddle 1's convolutions and poolings, which its kernels take as channels first.
+    return parameter.name == "data_format" && text == "AnyLayout" ? std::string("NCHW") : text;
+  }
   if (parameter.kind != Kind::kDType) return to_literal(parameter, to_numbers(attribute, parameter.name));
   const std::optional<DType> dtype = to_dtype(attribute, parameter.name);
   return dtype ? piragua::Attribute(*dtype) : parameter.default_value;

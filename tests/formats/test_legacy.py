@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import piragua as paddle
-from formats.legacy_programs import BUILDERS, Program, X, built, field
+from formats.legacy_programs import BUILDERS, IMAGE, Program, X, built, field
 from piragua import _core
 
 
@@ -27,6 +27,17 @@ def test_a_program_gives_what_it_means(name):
     found = _core.Predictor(parse(program)).run({key: paddle.to_tensor(fed) for key, fed in program.feeds.items()})
     for tensor, expected in zip(found, program.expected, strict=True):
         np.testing.assert_array_equal(tensor.numpy(), expected, strict=True)
+
+
+def test_the_layout_that_paddle_1_saved_by_default_is_channels_first():
+    program = Program()
+    image, weights = program.feed(IMAGE), program.feed(np.ones((1, 2, 1, 1), "float32"))
+    summed = program.variable([1, 1, 3, 5])
+    window = {"strides": [1, 1], "paddings": [0, 0], "data_format": "AnyLayout"}
+    program.write("conv2d", {"Output": summed}, Input=image, Filter=weights, dilations=[1, 1], **window)
+    program.fetch(program.op("pool2d", [1, 1, 3, 1], X=summed, ksize=[1, 5], pooling_type="max", **window), [])
+    (found,) = _core.Predictor(parse(program)).run(program.feeds)
+    np.testing.assert_array_equal(found.numpy(), IMAGE.sum(1, keepdims=True).max(3, keepdims=True), strict=True)
 
 
 def test_both_sides_of_a_condition_become_one_branch(tmp_path):
