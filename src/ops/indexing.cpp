@@ -4,6 +4,7 @@
 #include "ops/composite.h"
 #include "ops/lookup.h"
 #include "ops/ordering.h"
+#include "ops/scaled_gradient.h"
 
 namespace piragua {
 namespace {
@@ -277,6 +278,16 @@ Results embedding(const Call& op) {
   return where(insert_axis(equal(ids, Scalar(padding)), ids.rank()), 0, rows);
 }
 
+/// A row's gradient is divided by the number of times that it is looked up.
+Results embedding_with_scaled_gradient(const Call& op) {
+  const Value rows = emit("embedding", {op[0], require_float(op[1]), op.integer("padding_idx")});
+  const Value ids = cast(op[0], DType::kInt64);
+  const Value counts = scatter(constant(0, DType::kInt64, {op[1].dim(0)}), constant(1, DType::kInt64, ids.shape()),
+                               {ids}, Ints{-1}, Combine::kSum, ErrorKind::kValue);
+  const Value own = gather(counts, {ids}, Ints{-1}, ids.shape(), ErrorKind::kValue);
+  return with_scaled_gradient(rows, insert_axis(1 / cast(own, rows.dtype()), ids.rank()));
+}
+
 /// Ids become positions within one shard of equal parts; those of other shards become `ignore_value`.
 Results shard_index(const Call& op) {
   const std::int64_t total = op.integer("index_num"), shards = op.integer("nshards"), shard = op.integer("shard_id");
@@ -358,6 +369,9 @@ const OpFamily kFamily(
          .signature = "Tensor x, Tensor weight, int padding_idx = -1, bool sparse = false",
          .traits = kKeepsHalves,
          .decompose = embedding},
+        {.name = "embedding_with_scaled_gradient",
+         .signature = "Tensor x, Tensor weight, int padding_idx = -1",
+         .decompose = embedding_with_scaled_gradient},
     },
     {"set_value", "index_set", "index_put"});
 

@@ -53,6 +53,22 @@ Results linear(const Call& op) {
   return op.has("bias") ? product + op.tensor("bias") : product;
 }
 
+Results bilinear(const Call& op) {
+  const Value x = require_float(op[0]), y = op[1], weight = op[2];
+  require_rank(x, 2, "x");
+  require_rank(y, 2, "y");
+  require_rank(weight, 3, "weight");
+  require_same_dtype(op.operands);
+  require_equal(x.dim(0), y.dim(0), "the inputs must have the same number of rows");
+  require_same_shape(weight.shape(), {weight.dim(0), x.dim(1), y.dim(1)},
+                     "the weight must be [outputs, features of x, features of y]");
+  const Value result = sum(contract(x, Ints{0, 3}, weight, Ints{1, 3, 2}, 3) * insert_axis(y, 1), Ints{2});
+  const Value bias = op.tensor("bias");
+  if (!bias) return result;
+  require_equal(bias.numel(), weight.dim(0), "the bias must have one element for each output");
+  return result + reshape(bias, {weight.dim(0)});
+}
+
 Results bmm(const Call& op) {
   require_rank(op[0], 3, "x");
   require_rank(op[1], 3, "y");
@@ -177,6 +193,9 @@ const OpFamily kFamily(
            return matmul(op[0], op[1], op.flag("transpose_x"), op.flag("transpose_y"));
          }},
         {.name = "linear", .signature = "Tensor x, Tensor weight, Tensor bias = none", .decompose = linear},
+        {.name = "bilinear",
+         .signature = "Tensor x, Tensor y, Tensor weight, Tensor bias = none",
+         .decompose = bilinear},
         {.name = "bmm", .signature = "Tensor x, Tensor y", .decompose = bmm},
         {.name = "dot", .signature = "Tensor x, Tensor y", .decompose = dot},
         {.name = "mv", .signature = "Tensor x, Tensor vec", .decompose = mv},

@@ -57,6 +57,15 @@ Results norm_gradient(const Backward& op) {
   return where(is_extreme, sign * (shares_ties ? g / maximum(sum(cast(is_extreme, y.dtype()), axes, true), 1) : g), 0);
 }
 
+Value sum_of_squares(Value x) { return sum(require_float(x) * x, all_axes(x.rank())); }
+
+Results clip_by_norm(const Call& op) {
+  const Value given = op.scalar("max_norm", op[0].dtype());
+  const Value limit = checked(given, given > 0, "max_norm must be positive");
+  const Value squares = sum_of_squares(op[0]), is_short = squares <= limit * limit;
+  return op[0] * where(is_short, 1, limit / sqrt(where(is_short, 1, squares)));
+}
+
 Value row_norms(Value x, double p) { return emit("p_norm", {x, p, -1}); }
 
 Results dist(const Call& op) {
@@ -112,6 +121,10 @@ const OpFamily kFamily({
      .signature = "Tensor x, ints axis, bool keepdim = false, bool reduce_all = false",
      .decompose = norm,
      .vjp = norm_gradient},
+    {.name = "squared_l2_norm",
+     .signature = "Tensor x",
+     .decompose = [](const Call& op) -> Results { return reshape(sum_of_squares(op[0]), {1}); }},
+    {.name = "clip_by_norm", .signature = "Tensor x, scalar max_norm", .decompose = clip_by_norm},
     {.name = "dist", .signature = "Tensor x, Tensor y, float p = 2", .decompose = dist},
     {.name = "cdist", .signature = "Tensor x, Tensor y, float p, str compute_mode", .decompose = cdist},
     {.name = "pdist", .signature = "Tensor x, float p = 2", .decompose = pdist},

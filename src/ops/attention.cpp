@@ -1,8 +1,8 @@
-// Attention, the bilinear form, and ops that reshape gradients.
+// Scaled dot-product attention.
 #include <limits>
 
+#include "ops/composite.h"
 #include "ops/library.h"
-#include "ops/scaled_gradient.h"
 
 namespace piragua {
 namespace {
@@ -62,41 +62,6 @@ Results attention(const Call& op) {
   return op.flag("return_softmax") ? Results{result, weights} : Results(result);
 }
 
-Results bilinear(const Call& op) {
-  const Value x = require_float(op[0]), y = op[1], weight = op[2];
-  require_rank(x, 2, "x");
-  require_rank(y, 2, "y");
-  require_rank(weight, 3, "weight");
-  require_same_dtype(op.operands);
-  require_equal(x.dim(0), y.dim(0), "the inputs must have the same number of rows");
-  require_same_shape(weight.shape(), {weight.dim(0), x.dim(1), y.dim(1)},
-                     "the weight must be [outputs, features of x, features of y]");
-  const Value result = sum(contract(x, Ints{0, 3}, weight, Ints{1, 3, 2}, 3) * insert_axis(y, 1), Ints{2});
-  const Value bias = op.tensor("bias");
-  if (!bias) return result;
-  require_equal(bias.numel(), weight.dim(0), "the bias must have one element for each output");
-  return result + reshape(bias, {weight.dim(0)});
-}
-
-/// A row's gradient is divided by the number of times that it is looked up.
-Results embedding_with_scaled_gradient(const Call& op) {
-  const Value rows = emit("embedding", {op[0], require_float(op[1]), op.integer("padding_idx")});
-  const Value ids = cast(op[0], DType::kInt64);
-  const Value counts = scatter(constant(0, DType::kInt64, {op[1].dim(0)}), constant(1, DType::kInt64, ids.shape()),
-                               {ids}, Ints{-1}, Combine::kSum, ErrorKind::kValue);
-  const Value own = gather(counts, {ids}, Ints{-1}, ids.shape(), ErrorKind::kValue);
-  return with_scaled_gradient(rows, insert_axis(1 / cast(own, rows.dtype()), ids.rank()));
-}
-
-Value sum_of_squares(Value x) { return sum(require_float(x) * x, all_axes(x.rank())); }
-
-Results clip_by_norm(const Call& op) {
-  const Value given = op.scalar("max_norm", op[0].dtype());
-  const Value limit = checked(given, given > 0, "max_norm must be positive");
-  const Value squares = sum_of_squares(op[0]), is_short = squares <= limit * limit;
-  return op[0] * where(is_short, 1, limit / sqrt(where(is_short, 1, squares)));
-}
-
 const OpFamily kFamily({
     {.name = "attention",
      .signature = "Tensor query, Tensor key, Tensor value, Tensor attn_mask = none, float dropout = 0.0, "
@@ -104,14 +69,6 @@ const OpFamily kFamily({
                   "scalar state = none",
      .traits = kRandom | kHasTestMode,
      .decompose = attention},
-    {.name = "bilinear", .signature = "Tensor x, Tensor y, Tensor weight, Tensor bias = none", .decompose = bilinear},
-    {.name = "embedding_with_scaled_gradient",
-     .signature = "Tensor x, Tensor weight, int padding_idx = -1",
-     .decompose = embedding_with_scaled_gradient},
-    {.name = "squared_l2_norm",
-     .signature = "Tensor x",
-     .decompose = [](const Call& op) -> Results { return reshape(sum_of_squares(op[0]), {1}); }},
-    {.name = "clip_by_norm", .signature = "Tensor x, scalar max_norm", .decompose = clip_by_norm},
 });
 
 }  // namespace

@@ -1,10 +1,11 @@
 // The ops of object detectors that make, decode and sort boxes. As in Paddle, none has a gradient.
+#include "ops/detection/boxes.h"
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <memory>
 
-#include "ops/composite.h"
 #include "ops/ordering.h"
 
 namespace piragua {
@@ -26,12 +27,6 @@ Value table_of(const std::vector<double>& numbers, const Shape& shape, DType dty
     Scalar(numbers[at]).converted(dtype).store(dtype, &bytes[at * size_of(dtype)]);
   }
   return emit("assign_value", {Bytes{std::make_shared<const std::string>(std::move(bytes))}, shape, dtype});
-}
-
-Value boxes_of(Value x, int rank, const char* name) {
-  require_rank(require_float(x), rank, name);
-  require_equal(x.dim(rank - 1), 4, fmt::format("each box of '{}' must be four numbers", name));
-  return detach(x);
 }
 
 /// Two numbers of the last axis: x, then y.

@@ -1,9 +1,8 @@
-// The ops of object detectors that choose among overlapping boxes. Each external op fills the start of results that
-// have room for the most that it could keep, and counts the rows of each image; the public op cuts off the rest.
+// The ops of object detectors that choose among overlapping boxes.
 #include <cmath>
 #include <limits>
 
-#include "ops/composite.h"
+#include "ops/detection/boxes.h"
 #include "ops/host_floats.h"
 #include "ops/ordering.h"
 
@@ -201,7 +200,39 @@ void select_proposals(HostCall& call) {
   }
 }
 
-/// Two tables and the number of their rows that each image filled.
+/// Unlike the other ops here, Paddle's `nms` gives a box that is inside out a signed area.
+void mark_kept_boxes(HostCall& call) {
+  const auto area = [](const Box& box) { return (box.right - box.left) * (box.bottom - box.top); };
+  const auto* const boxes = reinterpret_cast<const Box*>(call.operands[0].data);
+  const auto* const groups = reinterpret_cast<const std::int64_t*>(call.operands[1].data);
+  const double threshold = call.op.number("threshold");
+  Ints kept;
+  for (std::int64_t at = 0; at < call.results[0].bytes; ++at) {
+    const Box& box = boxes[at];
+    const bool is_kept = std::none_of(kept.begin(), kept.end(), [&](std::int64_t earlier) {
+      if (groups[earlier] != groups[at]) return false;
+      const Box& other = boxes[earlier];
+      const double shared = std::max(std::min(box.right, other.right) - std::max(box.left, other.left), 0.0) *
+                            std::max(std::min(box.bottom, other.bottom) - std::max(box.top, other.top), 0.0);
+      return shared / (area(box) + area(other) - shared) > threshold;
+    });
+    call.results[0].data[at] = is_kept ? 1 : 0;
+    if (is_kept) kept.push_back(at);
+  }
+}
+
+/// The positions of the boxes that no earlier kept box of their group overlaps by more than the threshold.
+Results nms(const Call& op) {
+  const Value boxes = boxes_of(op[0], 2, "boxes");
+  const Shape count{boxes.dim(0)};
+  const Value groups = op.has("groups") ? op.tensor("groups") : constant(0, DType::kInt64, count);
+  require_same_shape(groups.shape(), count, "there must be one category for each box");
+  return true_positions(
+      emit("prim.kept_boxes", {cast(boxes, DType::kFloat64), cast(groups, DType::kInt64), op.number("threshold")}));
+}
+
+/// An external op fills the start of two tables that have room for the most that it could keep, and counts the rows of
+/// each image. This cuts off the rest.
 Results filled_rows(const Values& roomy) {
   const Size total = total_of(roomy[2]);
   return {slice_axis(roomy[0], 0, 0, total), slice_axis(roomy[1], 0, 0, total), roomy[2]};
@@ -209,9 +240,7 @@ Results filled_rows(const Values& roomy) {
 
 /// `method` holds the arguments from `decays` on.
 Results detections(const Call& op, Value counts, const std::vector<Argument>& method) {
-  const Value boxes = detach(require_float(op[0])), scores = cast(detach(require_float(op[1])), boxes.dtype());
-  require_rank(boxes, 3, "bboxes");
-  require_equal(boxes.dim(2), 4, "each box must be four numbers: x1, y1, x2, y2");
+  const Value boxes = boxes_of(op[0], 3, "bboxes"), scores = cast(detach(require_float(op[1])), boxes.dtype());
   if (scores.rank() == 3) {
     require_same_shape({scores.dim(0), scores.dim(2)}, {boxes.dim(0), boxes.dim(1)},
                        "'scores' must be [images, classes, boxes] for boxes of [images, boxes, 4]");
@@ -257,6 +286,13 @@ Results generate_proposals(const Call& op) {
 }
 
 const OpFamily kFamily({
+    {.name = "nms", .signature = "Tensor x, float threshold = 1.0, Tensor groups = none", .decompose = nms},
+    {.name = "prim.kept_boxes",
+     .signature = "Tensor boxes, Tensor groups, float threshold",
+     .infer = [](const Call& op) -> Types {
+       return {{DType::kBool, op[1].shape()}};
+     },
+     .run = mark_kept_boxes},
     {.name = "multiclass_nms3",
      .signature = "Tensor bboxes, Tensor scores, Tensor rois_num = none, float score_threshold, int nms_top_k, "
                   "int keep_top_k, float nms_threshold = 0.3, bool normalized = true, float nms_eta = 1.0, "
