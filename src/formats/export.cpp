@@ -27,10 +27,8 @@ const std::map<std::string_view, std::string_view> kOurNames = {
 
 const PaddleOp* paddle_op_for(const std::string& name) {
   if (name == "set_value") return saved::find_paddle_op("set_value_with_tensor");
-  if (name == "batch_norm" || name == "array_write_") {
-    return saved::find_paddle_op(name == "batch_norm" ? "batch_norm_" : name);
-  }
-  return name.ends_with('_') ? nullptr : saved::find_paddle_op(name);
+  if (name == "batch_norm") return saved::find_paddle_op("batch_norm_");
+  return saved::find_paddle_op(name);
 }
 
 /// -1 if our op has no such parameter.

@@ -194,18 +194,14 @@ Results pool2d(Site& site) {
 
 // Indexing.
 
-Results assigned(Site& site, Value x, Value values) {
-  Call call = bound(site, "set_value", {"starts", "ends", "steps", "axes", "decrease_axes", "none_axes"});
-  call.set("x", {x});
-  call.set("values", {values});
-  return append(std::move(call));
-}
-
 Results set_value(Site& site) {
   const Value x = site.next_tensor();
   const Value values = literal_tensor(site, site.numbers("values"), to_sizes(site.numbers("shape")), x.dtype());
   site.known.reset();
-  return assigned(site, x, values);
+  Call call = bound(site, "set_value", {"starts", "ends", "steps", "axes", "decrease_axes", "none_axes"});
+  call.set("x", {x});
+  call.set("values", {values});
+  return append(std::move(call));
 }
 
 Results expand_as(Site& site) {
@@ -215,22 +211,10 @@ Results expand_as(Site& site) {
   return y ? append("expand_as", {x, y->tensor()}) : append("expand", {x, to_sizes(site.numbers("target_shape"))});
 }
 
-/// Paddle has a result for each of the three extras, and we for those that are asked for.
-Results with_extras(Call call, std::initializer_list<std::string_view> flags) {
-  std::vector<bool> wanted;
-  for (const std::string_view flag : flags) wanted.push_back(call.flag(flag));
-  Values results = append(std::move(call));
-  if (results.size() > wanted.size()) return results;
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (!wanted[i]) results.insert(results.begin() + static_cast<std::ptrdiff_t>(i) + 1, Value());
-  }
-  return results;
-}
-
 Results unique(Site& site) {
   // Unsorted is in no promised order, so sorted serves for both.
   site.take("is_sorted");
-  return with_extras(site.bind_all("unique"), {"return_index", "return_inverse", "return_counts"});
+  return append(site.bind_all("unique"));
 }
 
 // Control flow and tensor arrays.
@@ -397,8 +381,6 @@ constexpr auto kRules = std::to_array<std::pair<std::string_view, Rule>>({
     {"sync_batch_norm", batch_norm},
     {"tuple_push", nothing},
     {"unique", unique},
-    {"unique_consecutive",
-     [](Site& site) { return with_extras(site.bind_all("unique_consecutive"), {"return_inverse", "return_counts"}); }},
     {"view_shape",
      [](Site& site) -> Results { return append("reshape", {site.next_tensor(), to_sizes(site.numbers("dims"))}); }},
     {"zeros", [](Site& site) { return filled_with(site, 0); }},

@@ -10,19 +10,19 @@
 namespace piragua::saved {
 namespace {
 
-/// Ops that share a signature. `@` marks an attribute that is passed as an operand, and `?` an optional tensor.
+/// Only the ops that export writes from one of ours are listed. Those of a row share a signature.
+/// `@` marks an attribute that is passed as an operand, and `?` an optional tensor.
 struct Row {
   std::string_view names, parameters, results = "out";
 };
 
 const std::initializer_list<Row> kRows = {
-    {"abs acos acosh angle array_length as_complex as_real asin asinh assign assign_array atan atanh bernoulli "
-     "bitwise_not ceil conj cos cosh det digamma eigvals erf erfinv exp expm1 floor gammaln hardswish i0 i0e i1 i1e "
-     "imag inverse isfinite isinf isnan lgamma log log10 log1p log2 logical_not logsigmoid mean_all numel poisson "
-     "real reciprocal relu relu6 rint rsqrt share_data_ sigmoid sign silu sin sinh slogdet softsign sqrt square "
-     "squared_l2_norm standard_gamma svdvals swish tan tanh tanh_shrink",
+    {"abs acos acosh angle array_length as_complex as_real asin asinh atan atanh bernoulli bitwise_not ceil conj cos "
+     "cosh det digamma eigvals erf erfinv exp expm1 floor gammaln hardswish i0 i0e i1 i1e imag inverse isfinite "
+     "isinf isnan lgamma log log10 log1p log2 logical_not logsigmoid numel poisson real reciprocal relu relu6 rsqrt "
+     "sigmoid sign silu sin sinh slogdet softsign sqrt square squared_l2_norm standard_gamma svdvals swish tan tanh "
+     "tanh_shrink",
      "Tensor x"},
-    {"accuracy", "Tensor x, Tensor indices, Tensor label", "accuracy, correct, total"},
     {"add atan2 bitwise_and bitwise_or bitwise_xor bmm copysign divide dot elementwise_pow equal equal_all "
      "floor_divide fmax fmin gammaincc greater_equal greater_than heaviside kron less_equal less_than logical_and "
      "logical_or logical_xor maximum minimum multiply nextafter not_equal remainder solve subtract trunc_divide",
@@ -31,19 +31,14 @@ const std::initializer_list<Row> kRows = {
     {"addmm baddbmm", "Tensor input, Tensor x, Tensor y, float beta, float alpha"},
     {"affine_grid", "Tensor input, @sizes output_shape, bool align_corners"},
     {"all amax amin any", "Tensor x, longs axis, bool keepdim"},
-    {"allclose isclose", "Tensor x, Tensor y, @double rtol, @double atol, bool equal_nan"},
     {"arange", "@double start, @double end, @double step, dtype dtype, place place"},
     {"argmax argmin", "Tensor x, @long axis, bool keepdims, bool flatten, dtype dtype"},
     {"argsort", "Tensor x, int axis, bool descending, bool stable", "out, indices"},
     {"array_read", "Tensor array, Tensor i"},
     {"array_to_tensor", "Tensor x, int axis, bool use_stack", "out, out_index:int32"},
     {"array_write_", "Tensor array, Tensor x, Tensor i"},
-    {"as_strided", "Tensor input, longs dims, longs stride, long offset"},
-    {"assert", "Tensor cond, Tensor[] data, long summarize", ""},
-    {"assign_out_", "Tensor x, Tensor output"},
     {"assign_value", "ints shape, dtype dtype, scalars values, place place"},
-    {"assign_value_", "Tensor output, ints shape, dtype dtype, scalars values, place place"},
-    {"batch_norm batch_norm_",
+    {"batch_norm_",
      "Tensor x, Tensor mean, Tensor variance, Tensor scale?, Tensor bias?, bool is_test, float momentum, float "
      "epsilon, str data_format, bool use_global_stats, bool trainable_statistics",
      "out, mean_out, variance_out, saved_mean, saved_variance, reserve_space:uint8"},
@@ -71,7 +66,7 @@ const std::initializer_list<Row> kRows = {
     {"conv2d",
      "Tensor input, Tensor filter, ints strides, ints paddings, str padding_algorithm, ints dilations, int groups, "
      "str data_format"},
-    {"conv2d_transpose depthwise_conv2d_transpose",
+    {"conv2d_transpose",
      "Tensor x, Tensor filter, ints strides, ints paddings, ints output_padding, @sizes output_size, str "
      "padding_algorithm, int groups, ints dilations, str data_format"},
     {"conv3d depthwise_conv2d",
@@ -90,7 +85,6 @@ const std::initializer_list<Row> kRows = {
     {"cummax cummin", "Tensor x, int axis, dtype dtype", "out, indices"},
     {"cumprod", "Tensor x, int dim, bool exclusive, bool reverse"},
     {"cumsum", "Tensor x, @int axis, bool flatten, bool exclusive, bool reverse"},
-    {"data", "str name, sizes shape, dtype dtype, place place"},
     {"deformable_conv",
      "Tensor x, Tensor offset, Tensor filter, Tensor mask?, ints strides, ints paddings, ints dilations, int "
      "deformable_groups, int groups, int im2col_step"},
@@ -105,14 +99,9 @@ const std::initializer_list<Row> kRows = {
     {"eig", "Tensor x", "out_w, out_v"},
     {"eigh", "Tensor x, str UPLO", "out_w, out_v"},
     {"eigvalsh", "Tensor x, str uplo, bool is_test", "eigenvalues, eigenvectors"},
-    {"einsum", "Tensor[] x, str equation", "out, inner_cache[], xshape[]"},
     {"embedding", "Tensor x, Tensor weight, long padding_idx, bool sparse"},
     {"embedding_with_scaled_gradient", "Tensor x, Tensor weight, long padding_idx"},
     {"expand reshape", "Tensor x, @sizes shape"},
-    {"expand_as", "Tensor x, Tensor y?, longs target_shape"},
-    {"exponential_", "Tensor x, float lam"},
-    {"eye", "@float num_rows, @float num_columns, dtype dtype, place place"},
-    {"fetch", "Tensor x, str name, int col"},
     {"fft_c2c", "Tensor x, longs axes, str normalization, bool forward"},
     {"fft_c2r", "Tensor x, longs axes, str normalization, bool forward, long last_dim_size"},
     {"fft_r2c", "Tensor x, longs axes, str normalization, bool forward, bool onesided"},
@@ -121,15 +110,12 @@ const std::initializer_list<Row> kRows = {
     {"fill_diagonal_tensor", "Tensor x, Tensor y, long offset, int dim1, int dim2"},
     {"flatten", "Tensor x, int start_axis, int stop_axis"},
     {"flip", "Tensor x, ints axis"},
-    {"fold", "Tensor x, ints output_sizes, ints kernel_sizes, ints strides, ints paddings, ints dilations"},
     {"fractional_max_pool2d fractional_max_pool3d",
      "Tensor x, ints output_size, ints kernel_size, float random_u, bool return_mask", "out, mask"},
     {"frame", "Tensor x, int frame_length, int hop_length, int axis"},
     {"frobenius_norm", "Tensor x, @sizes axis, bool keep_dim, bool reduce_all"},
     {"full", "sizes shape, double value, dtype dtype, place place"},
-    {"full_int_array", "longs value, dtype dtype, place place"},
     {"full_like", "Tensor x, @float value, dtype dtype, place place"},
-    {"full_with_tensor", "Tensor value, @sizes shape, dtype dtype"},
     {"gather", "Tensor x, Tensor index, @int axis"},
     {"gather_nd index_sample", "Tensor x, Tensor index"},
     {"gather_tree", "Tensor ids, Tensor parents"},
@@ -151,7 +137,7 @@ const std::initializer_list<Row> kRows = {
      "Tensor x, Tensor label, Tensor w, Tensor bias?, Tensor path?, Tensor code?, int num_classes, bool is_sparse",
      "out, pre_out, w_out"},
     {"huber_loss", "Tensor input, Tensor label, float delta", "out, residual"},
-    {"increment increment_", "Tensor x, float value"},
+    {"increment", "Tensor x, float value"},
     {"index_add", "Tensor x, Tensor index, Tensor add_value, int axis"},
     {"index_put", "Tensor x, Tensor[] indices, Tensor value, bool accumulate"},
     {"index_select", "Tensor x, Tensor index, int axis"},
@@ -162,19 +148,15 @@ const std::initializer_list<Row> kRows = {
     {"layer_norm", "Tensor x, Tensor scale?, Tensor bias?, float epsilon, int begin_norm_axis", "out, mean, variance"},
     {"leaky_relu", "Tensor x, double negative_slope"},
     {"lerp", "Tensor x, Tensor y, Tensor weight"},
-    {"linspace", "Tensor start, Tensor stop, Tensor number, dtype dtype, place place"},
-    {"log_loss", "Tensor input, Tensor label, float epsilon"},
     {"log_softmax softmax", "Tensor x, int axis"},
     {"logcumsumexp", "Tensor x, int axis, bool flatten, bool exclusive, bool reverse"},
     {"logit", "Tensor x, double eps"},
-    {"logspace", "Tensor start, Tensor stop, Tensor num, Tensor base, dtype dtype, place place"},
     {"logsumexp", "Tensor x, ints axis, bool keepdim, bool reduce_all"},
     {"lp_pool2d",
      "Tensor x, sizes kernel_size, longs strides, longs paddings, bool ceil_mode, bool exclusive, str data_format, "
      "str pooling_type, bool global_pooling, bool adaptive, str padding_algorithm, float norm_type"},
     {"lstsq", "Tensor x, Tensor y, @float rcond, str driver", "solution, residuals, rank, singular_values"},
     {"lu", "Tensor x, bool pivot", "out, pivots, infos"},
-    {"lu_solve", "Tensor b, Tensor lu, Tensor pivots, str trans"},
     {"lu_unpack", "Tensor x, Tensor y, bool unpack_ludata, bool unpack_pivots", "pmat, l, u"},
     {"masked_fill", "Tensor x, Tensor mask, Tensor value"},
     {"masked_select", "Tensor x, Tensor mask"},
@@ -195,7 +177,6 @@ const std::initializer_list<Row> kRows = {
     {"median nanmedian", "Tensor x, sizes axis, bool keepdim, str mode", "out, medians:int64"},
     {"meshgrid", "Tensor[] inputs", "out[]"},
     {"mish", "Tensor x, float lambda"},
-    {"mode", "Tensor x, int axis, bool keepdim", "out, indices"},
     {"multi_dot", "Tensor[] x"},
     {"multiclass_nms3",
      "Tensor bboxes, Tensor scores, Tensor rois_num?, float score_threshold, int nms_top_k, int keep_top_k, "
@@ -254,13 +235,10 @@ const std::initializer_list<Row> kRows = {
     {"searchsorted", "Tensor sorted_sequence, Tensor values, bool out_int32, bool right"},
     {"selu", "Tensor x, float scale, float alpha"},
     {"sequence_mask", "Tensor x, @int max_len, dtype out_dtype"},
-    {"set_value set_value_",
-     "Tensor x, @sizes starts, @sizes ends, @sizes steps, longs axes, longs decrease_axes, longs none_axes, longs "
-     "shape, scalars values"},
-    {"set_value_with_tensor set_value_with_tensor_",
+    {"set_value_with_tensor",
      "Tensor x, Tensor values, @sizes starts, @sizes ends, @sizes steps, longs axes, longs decrease_axes, longs "
      "none_axes"},
-    {"shape shape64 trunc", "Tensor input"},
+    {"shape64 trunc", "Tensor input"},
     {"shard_index", "Tensor input, int index_num, int nshards, int shard_id, int ignore_value"},
     {"sigmoid_cross_entropy_with_logits",
      "Tensor x, Tensor label, Tensor pos_weight?, bool normalize, int ignore_index"},
@@ -272,14 +250,12 @@ const std::initializer_list<Row> kRows = {
     {"squeeze unsqueeze", "Tensor x, @sizes axis"},
     {"stack", "Tensor[] x, int axis"},
     {"stanh", "Tensor x, float scale_a, float scale_b"},
-    {"std var", "Tensor x, longs axis, bool keepdim, bool unbiased, double correction"},
     {"strided_slice", "Tensor x, ints axes, @sizes starts, @sizes ends, @sizes strides"},
     {"sum", "Tensor x, @sizes axis, dtype dtype, bool keepdim"},
     {"svd", "Tensor x, bool full_matrices", "u, s, vh"},
     {"swiglu", "Tensor x, Tensor y?"},
     {"take_along_axis", "Tensor arr, Tensor indices, int axis"},
     {"temporal_shift", "Tensor x, int seg_num, float shift_ratio, str data_format"},
-    {"tensor_unfold", "Tensor input, long axis, long size, long step"},
     {"thresholded_relu", "Tensor x, float threshold, float value"},
     {"tile", "Tensor x, @sizes repeat_times"},
     {"topk", "Tensor x, @int k, int axis, bool largest, bool sorted", "out, indices"},
@@ -299,10 +275,7 @@ const std::initializer_list<Row> kRows = {
     {"unique_consecutive", "Tensor x, bool return_inverse, bool return_counts, ints axis, dtype dtype",
      "out, index:int64, counts:int64"},
     {"unpool", "Tensor x, Tensor indices, ints ksize, ints strides, ints padding, @sizes output_size, str data_format"},
-    {"unpool3d",
-     "Tensor x, Tensor indices, ints ksize, ints strides, ints paddings, ints output_size, str data_format"},
     {"unstack", "Tensor x, int axis, int num", "out[]"},
-    {"view_dtype", "Tensor input, dtype dtype"},
     {"warpctc",
      "Tensor logits, Tensor label, Tensor logits_length?, Tensor labels_length?, int blank, bool norm_by_times",
      "loss, warpctcgrad"},
