@@ -7,18 +7,6 @@
 namespace piragua::python {
 namespace {
 
-Tensors to_tensors(nb::handle objects, bool allows_none = false) {
-  Tensors tensors;
-  for (const nb::handle object : objects) tensors.push_back(to_tensor(object, allows_none));
-  return tensors;
-}
-
-nb::list wrap_all(const Tensors& tensors) {
-  nb::list objects;
-  for (const Tensor& tensor : tensors) objects.append(wrap(tensor));
-  return objects;
-}
-
 struct HookHandle {
   std::weak_ptr<GradientHooks> hooks;
   std::uint64_t key;

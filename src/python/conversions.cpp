@@ -144,6 +144,21 @@ Array to_array(nb::handle array) {
   return result;
 }
 
+std::unordered_map<std::string, Array> to_feeds(const nb::dict& objects) {
+  std::unordered_map<std::string, Array> feeds;
+  for (const auto [key, object] : objects) {
+    const std::string name = nb::str(key).c_str();
+    try {
+      const Tensor* tensor = as_tensor(object);
+      feeds[name] = tensor ? (*tensor)->array : to_array(object);
+    } catch (Error& error) {
+      error.set_op(fmt::format("the feed '{}'", name));
+      throw;
+    }
+  }
+  return feeds;
+}
+
 nb::object to_numpy(Array array) {
   if (array.device()) {
     const nb::gil_scoped_release unlocked;

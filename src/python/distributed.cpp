@@ -1,6 +1,4 @@
 // Connecting the processes of a job, and the eager exchange of gradients. The collectives themselves are ops.
-#include "python/distributed.h"
-
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -14,9 +12,7 @@ namespace {
 
 struct PyGradientExchange {
   PyGradientExchange(nb::handle parameters, int group, std::int64_t bucket_bytes, std::int64_t last_bucket_bytes) {
-    Tensors tensors;
-    for (const nb::handle parameter : parameters) tensors.push_back(to_tensor(parameter));
-    exchange = std::make_shared<GradientExchange>(std::move(tensors), group, bucket_bytes, last_bucket_bytes);
+    exchange = std::make_shared<GradientExchange>(to_tensors(parameters), group, bucket_bytes, last_bucket_bytes);
   }
   std::shared_ptr<GradientExchange> exchange;
 };

@@ -16,21 +16,6 @@ ExecutionMode mode_named(const std::string& name) {
                              : ExecutionMode::kInterpreted;
 }
 
-Feeds to_feeds(const nb::dict& objects) {
-  Feeds feeds;
-  for (const auto [key, object] : objects) {
-    const std::string name = nb::str(key).c_str();
-    try {
-      const Tensor* tensor = as_tensor(object);
-      feeds[name] = tensor ? (*tensor)->array : to_array(object);
-    } catch (Error& error) {
-      error.set_op(fmt::format("the feed '{}'", name));
-      throw;
-    }
-  }
-  return feeds;
-}
-
 std::shared_ptr<PreparedProgram> prepare(Executor& executor, const StaticProgram& program,
                                          const nb::sequence& fetches) {
   Values values;

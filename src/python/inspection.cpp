@@ -1,5 +1,4 @@
-#include "python/inspection.h"
-
+// What the command line shows of a saved model: its ops, their sizes for given feeds, and the kernels made of them.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -13,12 +12,6 @@
 
 namespace piragua::python {
 namespace {
-
-Feeds feeds_in(const nb::dict& tensors) {
-  Feeds feeds;
-  for (const auto [name, tensor] : tensors) feeds[nb::cast<std::string>(name)] = to_tensor(tensor)->array;
-  return feeds;
-}
 
 Values defined_values(const Operation& op) {
   Values defined = op.results();
@@ -92,7 +85,7 @@ class Inspection {
   const Predictor& predictor() const { return predictor_; }
 
   void run(const nb::dict& tensors) {
-    const Feeds feeds = feeds_in(tensors);
+    const Feeds feeds = to_feeds(tensors);
     const Provenance::Recording recording(notes_);
     const nb::gil_scoped_release unlocked;
     predictor_.run(feeds);
@@ -101,7 +94,7 @@ class Inspection {
   nb::dict stages(const nb::dict& tensors) {
     const Provenance::Recording recording(notes_);
     nb::dict texts;
-    predictor_.show_stages(feeds_in(tensors), [&](std::string_view stage, const std::string& text) {
+    predictor_.show_stages(to_feeds(tensors), [&](std::string_view stage, const std::string& text) {
       texts[std::string(stage).c_str()] = text;
     });
     return texts;
@@ -116,7 +109,7 @@ class Inspection {
   nb::tuple graph(const nb::dict& tensors) const {
     ValueMap twins;
     Program program = clone_program(predictor_.program(), twins);
-    fill_in_sizes(program, feeds_in(tensors));
+    fill_in_sizes(program, to_feeds(tensors));
     Values fetches = notes_.fetches;
     for (Value& fetch : fetches) fetch = twins.at(fetch);
     return nb::make_tuple(describe_block(program.block()), describe_values(fetches));

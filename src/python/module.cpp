@@ -3,8 +3,6 @@
 #include "api/eager.h"
 #include "exec/executable.h"
 #include "python/devices.h"
-#include "python/distributed.h"
-#include "python/inspection.h"
 #include "python/objects.h"
 #include "python/tracing.h"
 #include "runtime/counters.h"
@@ -142,7 +140,8 @@ NB_MODULE(_core, module) {
   python::bind_tracing(module);
   python::bind_profiler(module);
   python::bind_saved_models(module);
-  python::bind_program_files(module);
+  python::bind_predictor(module);
+  python::bind_program_parts(module);
   python::bind_inspection(module);
   python::bind_distributed(module);
   python::bind_process_state(module);

@@ -29,8 +29,7 @@ nb::object call_binary(const OpDef& op, nb::handle a, nb::handle b) {
     return wrap(std::move(results[0]));
   }
   for (const nb::handle side : {a, b}) {
-    const bool is_array = PyObject_CheckBuffer(side.ptr()) != 0 && nb::hasattr(side, "dtype");
-    if (!dtype_of(side) && !to_scalar(side) && !is_array) return nb::borrow(Py_NotImplemented);
+    if (!dtype_of(side) && !to_scalar(side) && !is_array(side)) return nb::borrow(Py_NotImplemented);
   }
   return call_with(op, {a, b});
 }

@@ -87,8 +87,7 @@ class OpCall {
     } else {
       operand.number = to_scalar(object);
       operand.is_size = parameter.kind == Kind::kSizes;
-      const bool is_array = PyObject_CheckBuffer(object.ptr()) != 0 && nb::hasattr(object, "dtype");
-      if (parameter.updated || !(operand.number || is_array)) reject(parameter, "a tensor", object);
+      if (parameter.updated || !(operand.number || is_array(object))) reject(parameter, "a tensor", object);
       has_array_ |= !operand.number;
     }
     operands_.push_back(std::move(operand));
@@ -129,7 +128,7 @@ class OpCall {
       if (const Shape& known = known_contents(parameter, *value); known.size() == 1) return Scalar(known[0].constant());
     } else if (const std::optional<Scalar> number = to_scalar(object)) {
       return *number;
-    } else if (PyObject_CheckBuffer(object.ptr()) != 0 && nb::hasattr(object, "dtype")) {
+    } else if (is_array(object)) {
       if (const Array array = to_array(object); array.numel() == 1) return Scalar::load(array.dtype, array.data());
     }
     reject(parameter, "one number", object);
@@ -219,7 +218,7 @@ class OpCall {
     if (!owner.is_valid()) {
       fail(ErrorKind::kRuntime, "{}: a Value of a static program was used in eager mode", op_.name);
     }
-    StaticProgram& program = *nb::cast<PyProgram&>(owner).program;
+    StaticProgram& program = program_of(owner);
     const Location location = user_location();
     Call call;
     call.def = &op_;

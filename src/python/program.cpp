@@ -20,14 +20,6 @@ struct PyOperation {
   const Operation* op;
 };
 
-StaticProgram& program_of(nb::handle object) { return *nb::cast<PyProgram&>(object).program; }
-
-nb::list wrap_all(nb::handle program, const Values& values) {
-  nb::list list;
-  for (const Value value : values) list.append(wrap(program, value));
-  return list;
-}
-
 Values to_values(nb::handle objects, bool allows_none = false) {
   Values values;
   for (const nb::handle object : objects) {
@@ -165,6 +157,28 @@ nb::object wrap(nb::handle program, Value value) {
   object.attr("_program") = program;
   values[key] = object;
   return object;
+}
+
+StaticProgram& program_of(nb::handle object) { return *nb::cast<PyProgram&>(object).program; }
+
+nb::list wrap_all(nb::handle program, const Values& values) {
+  nb::list list;
+  for (const Value value : values) list.append(wrap(program, value));
+  return list;
+}
+
+Value value_in(const StaticProgram& program, nb::handle object) {
+  const PyValue* value = as_value(object);
+  if (!value) fail(ErrorKind::kType, "expected a Value, not {}", class_name(object));
+  const Value twin = program.find_twin(value->value);
+  require(static_cast<bool>(twin), "a value is not of this program, or is inside one of its loops");
+  return twin;
+}
+
+Values values_in(const StaticProgram& program, nb::handle objects) {
+  Values values;
+  for (const nb::handle object : objects) values.push_back(value_in(program, object));
+  return values;
 }
 
 nb::handle building() { return may_trace() && traced_program().is_valid() ? traced_program() : building_program; }

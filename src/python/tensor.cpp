@@ -93,12 +93,24 @@ Tensor to_tensor(nb::handle object, bool allows_none) {
   return nullptr;
 }
 
+Tensors to_tensors(nb::handle objects, bool allows_none) {
+  Tensors tensors;
+  for (const nb::handle object : objects) tensors.push_back(to_tensor(object, allows_none));
+  return tensors;
+}
+
 nb::object wrap(Tensor tensor) {
   if (!tensor) return nb::none();
   nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(tensor_type));
   new (nb::inst_ptr<PyTensor>(object)) PyTensor{std::move(tensor)};
   nb::inst_mark_ready(object);
   return object;
+}
+
+nb::list wrap_all(Tensors tensors) {
+  nb::list objects;
+  for (Tensor& tensor : tensors) objects.append(wrap(std::move(tensor)));
+  return objects;
 }
 
 void bind_tensor(nb::module_& module) {

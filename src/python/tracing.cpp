@@ -49,9 +49,7 @@ nb::object run_function(TracedFunction& self, const nb::list& slots) {
   tensors.reserve(slots.size());
   for (const nb::handle slot : slots) tensors.push_back(to_tensor(slot));
   if (self.writes_shared_memory(tensors)) return nb::none();
-  nb::list outputs;
-  for (Tensor& output : self.run(tensors, current_device())) outputs.append(wrap(std::move(output)));
-  return outputs;
+  return wrap_all(self.run(tensors, current_device()));
 }
 
 }  // namespace
