@@ -21,7 +21,7 @@ from compiler.agreement import Verdict, judge
 from compiler.random_programs import random_program
 from compiler.shrinking import shrink
 
-# A process never unloads a kernel, so this bounds a child's memory.
+# So that a crash can be traced to few programs, if an earlier one did the damage.
 PROGRAMS_PER_CHILD = 1000
 MOST_CPU_SECONDS = 30
 
@@ -133,8 +133,8 @@ def main():
         for seed in arguments.seeds:
             print(reproducer(random_program(seed)), flush=True)
         return 0
-    # Kernels that are used once would only crowd the cache. A path that is no folder turns it off.
-    os.environ["PIRAGUA_CACHE_DIR"] = os.devnull
+    # Most kernels are used once, and would only crowd the user's own cache. A path that is no folder turns it off.
+    os.environ.setdefault("PIRAGUA_CACHE_DIR", os.devnull)
     rows = run_campaign(arguments.seeds, arguments.log)
     print(summary(rows))
     return int(bool(faulty_seeds(rows)) or len(rows) < len(arguments.seeds))

@@ -1,5 +1,6 @@
 """Faults that random programs found, as small programs."""
 
+import numpy as np
 import pytest
 
 from compiler.agreement import StaticForm
@@ -17,3 +18,14 @@ def test_a_kernel_reports_the_cause_and_not_the_fault_that_follows_from_it(line,
     feeds = {name: each.draw(0, name)[0] for name, each in spec.inputs.items()}
     with pytest.raises(ValueError, match="integer division by 0"):
         _core.Executor("fused").run(*StaticForm(spec).arguments(feeds), True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+@pytest.mark.parametrize(("before", "width", "after"), [(14, 2, 0), (0, 2, 14), (0, 10, 6), (20, 9, 3), (1, 2, 1)])
+def test_padding_that_fills_whole_registers_of_a_short_row_is_zero(before, width, after, dtype):
+    line = f"v0 = F.pad(x0, [8, 7, 14, 0, {before}, {after}])"
+    spec = Spec({"x0": Input((1, 2, width), dtype)}, [line], ["v0"])
+    # A view of ones, so that reading beside it cannot give zeros.
+    ones = _core.from_numpy(np.ones((201, 2, width), dtype))[100:101]
+    [padded] = StaticForm(spec).run("fused", {"x0": ones})
+    np.testing.assert_array_equal(padded, np.pad(ones.numpy(), [(8, 7), (14, 0), (before, after)]))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
@@ -167,6 +168,24 @@ Register IrWriter::is_full(Register mask) const {
   return LLVMBuildICmp(builder_, LLVMIntEQ, LLVMBuildBitCast(builder_, mask, bits, ""), LLVMConstAllOnes(bits), "");
 }
 
+/// Names the instruction, one register at a time. Given its own intrinsic, LLVM may find late that a register's mask is
+/// all false, and then load all of it; or it may abort on a piece that it has split off.
+Register IrWriter::avx_masked_load(Register pointer, DType dtype, Register mask) const {
+  const int lanes = lanes_of(mask), bytes = lanes * size_of(dtype);
+  if (bytes > target_.vector_bytes) {
+    std::vector<int> all(lanes);
+    std::iota(all.begin(), all.end(), 0);
+    const auto middle = all.begin() + lanes / 2;
+    Register low = avx_masked_load(pointer, dtype, shuffle(mask, mask, {all.begin(), middle}));
+    Register rest = element_pointer(pointer, dtype, integer(lanes / 2));
+    return shuffle(low, avx_masked_load(rest, dtype, shuffle(mask, mask, {middle, all.end()})), all);
+  }
+  const bool is_double = size_of(dtype) == 8;
+  Register signs = LLVMBuildSExt(builder_, mask, type(is_double ? DType::kInt64 : DType::kInt32, lanes), "");
+  const std::string name = fmt::format("llvm.x86.avx.maskload.p{}{}", is_double ? 'd' : 's', bytes == 32 ? ".256" : "");
+  return LLVMBuildBitCast(builder_, intrinsic(name, {}, {pointer, signs}), type(dtype, lanes), "");
+}
+
 Register IrWriter::load(Register pointer, DType dtype, int lanes, Register mask) {
   if (dtype == DType::kBool) {
     return compare(LLVMIntNE, load(pointer, DType::kInt8, lanes, mask), constant(0, DType::kInt8));
@@ -176,6 +195,9 @@ Register IrWriter::load(Register pointer, DType dtype, int lanes, Register mask)
     const Registers arguments = {pointer, splat(mask ? mask : constant(true, DType::kBool), lanes),
                                  LLVMConstNull(loaded)};
     if (lanes_of(pointer) > 1) return masked_access("llvm.masked.gather", loaded, arguments, 0, size_of(dtype));
+    if (target_.vector_bytes == 32 && size_of(dtype) >= 4 && lanes * size_of(dtype) >= 16) {
+      return avx_masked_load(pointer, dtype, mask);
+    }
     const auto masked = [&] {
       return Registers{masked_access("llvm.masked.load", loaded, arguments, 0, size_of(dtype))};
     };

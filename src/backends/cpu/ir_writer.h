@@ -97,6 +97,7 @@ class IrWriter {
  private:
   LLVMBasicBlockRef add_block() const;
   Register is_full(Register mask) const;
+  Register avx_masked_load(Register pointer, DType dtype, Register mask) const;
   Register typed_pointer(Register pointer, LLVMTypeRef pointee) const;
   Register masked_access(std::string_view name, LLVMTypeRef type, Registers arguments, std::size_t pointer_at,
                          int alignment) const;
