@@ -252,8 +252,9 @@ class Lowering {
     if (is_dense && (is_open || same_strides(value.shape(), place.strides, source->strides))) {
       place.strides = source->strides;
       fusers_.at(op.block())->add(copy_step(source->slot, place.slot));
-    } else if (!source && base.definer()->has(kUndefined)) {
-      // A concatenation takes the order of its first part.
+    } else if (!source && base.definer()->has(kUndefined) && !op.operand(1).numel().is(0)) {
+      // A concatenation takes the order of its first part. An empty one has no kernel, so nothing would allocate the
+      // slot.
       const Root part{.value = op.operand(1), .extents = root.extents, .known = stored_.count()};
       if (is_open) place.strides = dense_strides(value.shape(), memory_order(part, stored_));
     } else {

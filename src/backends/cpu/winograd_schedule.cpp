@@ -282,11 +282,24 @@ class WinogradSchedule final : public Schedule {
   int tile_rows_ = 0;
 };
 
+/// An image of ones is folded away, and the two factors of the term may then both be the filter's.
+bool is_image_times_filter(const Kernel& kernel, const Product& product) {
+  const KernelAnalysis analysis(kernel);
+  const auto varies = [&](int node, int axis) { return (analysis.axes_of(node) >> axis & 1) != 0; };
+  const int y = product.column_axis - 2, i = kernel.outer_rank;
+  for (int axis = 0; axis < product.column_axis; ++axis) {
+    if (varies(product.b, axis)) return false;
+  }
+  return !varies(product.a, product.column_axis) && varies(product.a, y) == varies(product.a, i) &&
+         varies(product.a, y + 1) == varies(product.a, i + 1);
+}
+
 }  // namespace
 
 std::unique_ptr<Schedule> schedule_winograd(const Kernel& kernel, const Target& target) {
   std::optional<Product> product = kernel.winograd_tile > 0 ? Product::of(kernel, target) : std::nullopt;
   if (!product || kernel.outer_rank < 3 || kernel.rank() != kernel.outer_rank + 3) return nullptr;
+  if (!is_image_times_filter(kernel, *product)) return nullptr;
   std::optional<Preparation> preparation = product->preparation(kernel);
   if (!preparation) return nullptr;
   return std::make_unique<WinogradSchedule>(kernel, target, std::move(*product), std::move(*preparation));

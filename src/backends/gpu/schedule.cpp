@@ -188,7 +188,9 @@ Plan Schedule::plan_reductions(Symbols symbols, int usable_lanes) const {
   const std::int64_t all_terms = extent_of(inner_axes).evaluate(symbols), group_size = target.group_size;
   const std::int64_t points = extent_of(outer_axes).evaluate(symbols) / (is_by_rows ? 1 : usable_lanes);
   const std::int64_t terms = all_terms / (is_by_rows ? usable_lanes : 1);
-  if (all_terms <= most_terms_alone(target) || (!is_by_rows && points >= target.threads && terms <= kMostTerms)) {
+  // A kernel keeps its inner axes even if its reductions turn out to be unused.
+  if (analysis.stage_count() == 0 || all_terms <= most_terms_alone(target) ||
+      (!is_by_rows && points >= target.threads && terms <= kMostTerms)) {
     return {{{{.lanes = usable_lanes}, groups_for(points, target)}}};
   }
   // A warp reads neighbouring memory: along one row, or across as many columns as there are.

@@ -303,6 +303,12 @@ TEST_F(GpuSchedule, APreparedLaunchCompilesNothingWhereverItsBuffersAre) {
   expect_contents(result.data(), {{0, 0, 37, 74}, kInt64}, 0);
 }
 
+TEST_F(GpuSchedule, InnerAxesMayBeLeftWithNoReduction) {
+  ExprPool pool;
+  const Expr doubled = pool.load(0, axis(0), kFloat32) * 2;
+  check(kernel_over(1, 1, pool, {{1, axis(0), doubled.id()}}), {numbers(64), numbers(64)}, {64, 40000});
+}
+
 TEST(GpuSource, RefusesFloat64WhereThereIsNone) {
   ExprPool pool;
   const Expr x = pool.load(0, axis(0), kFloat64);
