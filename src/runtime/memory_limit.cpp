@@ -3,17 +3,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "runtime/cgroup.h"
 
 namespace piragua {
 
 std::int64_t usable_memory() {
   static const std::int64_t usable = [] {
-    std::int64_t bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-    for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-      if (std::int64_t limit = 0; std::ifstream(file) >> limit && limit > 0) bytes = std::min(bytes, limit);
-    }
-    return bytes;
+    const std::int64_t machine = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+    const std::int64_t limit = cgroup_memory_limit(kOwnCgroups, kCgroupMount);
+    return limit > 0 ? std::min(machine, limit) : machine;
   }();
   return usable;
 }

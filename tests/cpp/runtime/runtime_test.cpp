@@ -5,6 +5,7 @@
 
 #include "exec/arena.h"
 #include "runtime/buffer.h"
+#include "runtime/cgroup.h"
 #include "runtime/container.h"
 #include "runtime/counters.h"
 #include "runtime/thread_pool.h"
@@ -148,6 +149,7 @@ class Cgroup : public testing::Test {
     std::ofstream(root_ / name) << text << '\n';
   }
   int limit() const { return cgroup_cpu_limit(root_ / "membership", root_); }
+  std::int64_t memory_limit() const { return cgroup_memory_limit(root_ / "membership", root_); }
 
  private:
   std::filesystem::path root_;
@@ -178,6 +180,18 @@ TEST_F(Cgroup, AContainerSeesItsQuotaAtTheMount) {
   write("membership", "0::/a/path/of/the/host");
   write("cpu.max", "50000 100000");
   EXPECT_EQ(limit(), 1);
+}
+
+TEST_F(Cgroup, MemoryIsLimitedBelowTheMountAsInABatchJob) {
+  write("membership", "0::/job/step");
+  write("job/step/memory.max", "max");
+  EXPECT_EQ(memory_limit(), 0);
+  write("job/memory.max", "8589934592");
+  EXPECT_EQ(memory_limit(), 8589934592);
+  write("membership", "7:memory:/job");
+  write("memory/memory.limit_in_bytes", "9223372036854771712");
+  write("memory/job/memory.limit_in_bytes", "1048576");
+  EXPECT_EQ(memory_limit(), 1048576);
 }
 
 TEST_F(Cgroup, MissingOrGarbledFilesSetNoLimit) {
