@@ -1,7 +1,6 @@
 #include "exec/device_frame.h"
 
 #include <algorithm>
-#include <bit>
 #include <thread>
 
 #include "base/small_array.h"
@@ -14,7 +13,6 @@
 namespace piragua {
 namespace {
 
-constexpr auto kInterruptInterval = std::chrono::milliseconds(50);
 /// A loop stays at most twice this many steps ahead of the device, which therefore never runs dry.
 constexpr std::int64_t kStepsBetweenPaces = 256;
 constexpr std::int64_t kStepsBetweenFaultChecks = 8192;
@@ -128,16 +126,7 @@ std::int64_t DeviceFrame::bytes_of(int slot) const {
   return binding_.bytes[slot] >= 0 ? binding_.bytes[slot] : slots_[slot].bytes.evaluate(symbols_);
 }
 
-void DeviceFrame::allocate(int slot) {
-  auto& [buffer, capacity] = own_buffers_[slot];
-  if (const std::int64_t bytes = bytes_of(slot); bytes > capacity) {
-    // Doubling seldom moves a value that grows on every trip.
-    const std::int64_t wanted = std::max(bytes, 2 * capacity);
-    buffer = Buffer(wanted, &device_);
-    capacity = wanted;
-  }
-  addresses_[slot] = buffer.data();
-}
+void DeviceFrame::allocate(int slot) { addresses_[slot] = own_buffers_[slot].with_room_for(bytes_of(slot), &device_); }
 
 void DeviceFrame::move(Located<char> to, Located<char> from, std::int64_t bytes) {
   if (from.device && !to.device) raise_device_fault();
@@ -213,7 +202,7 @@ void DeviceFrame::call(int id) {
     const Type& type = i < count ? step.read_types[i] : step.write_types[i - count];
     const Located<char> own = home(slot);
     if (type.is_container()) {
-      values[i] = {&type, nullptr, 0, &containers_[slot], std::ranges::count(step.last_uses, slot) > 0, own.device};
+      values[i] = {&type, nullptr, 0, &containers_[slot], is_last_use(step, slot), own.device};
       continue;
     }
     HostValue& value = values[i] = {.type = &type, .data = own.data, .bytes = bytes_of(slot), .device = own.device};
@@ -237,9 +226,7 @@ void DeviceFrame::call(int id) {
     const Located<char> own = home(slot_at(i));
     if (values[i].device != own.device) move(own, {values[i].data, values[i].device}, values[i].bytes);
   }
-  for (const int slot : step.last_uses) {
-    if (step.writes.empty() || slot != step.writes[0]) containers_[slot] = {};
-  }
+  drop_last_uses(step, containers_);
 }
 
 bool DeviceFrame::holds(int condition) {
@@ -259,24 +246,13 @@ void DeviceFrame::walk_loop(int id) {
 }
 
 void DeviceFrame::check_budget(const Step& loop, std::int64_t trips) const {
-  std::int64_t saved = 0;
-  for (const int slot : loop.writes) {
-    if (slots_[slot].is_container) saved += containers_[slot].stack_bytes();
-  }
   // The default budget goes by the host's memory, and the device may have less.
   const std::int64_t budget = std::min(loop.memory_budget, static_cast<std::int64_t>(device_.info().memory_bytes / 2));
-  if (saved <= budget) return;
-  // Rounded, so that few variants are compiled.
-  const auto trips_that_fit = static_cast<std::uint64_t>(budget / (saved / trips + 1));
-  throw Misprediction{loop.site, static_cast<std::int64_t>(std::bit_floor(trips_that_fit | 1U))};
+  trips_within_budget(loop, budget, saved_bytes(loop, slots_, containers_), trips);
 }
 
 void DeviceFrame::let_user_interrupt() {
-  const Clock::time_point now = Clock::now();
-  if (now < next_interrupt_poll_) return;
-  // Most loops end before it is worth asking.
-  if (next_interrupt_poll_ != Clock::time_point()) poll_for_interrupt();
-  next_interrupt_poll_ = now + kInterruptInterval;
+  if (interrupts_.is_due(InterruptSchedule::Clock::now())) poll_for_interrupt();
 }
 
 void DeviceFrame::pace() {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <chrono>
-
 #include "exec/device_program.h"
+#include "exec/frame_parts.h"
 #include "runtime/device.h"
 #include "runtime/device_memory.h"
 
@@ -16,13 +15,8 @@ class DeviceFrame {
   void run(std::span<Container> containers);
 
  private:
-  using Clock = std::chrono::steady_clock;
   /// Wide enough to align a vector, as a kernel may expect of a buffer.
   static constexpr std::int64_t kCellBytes = 16;
-  struct OwnBuffer {
-    Buffer buffer;
-    std::int64_t capacity = -1;
-  };
 
   const Executable::Action& action(int id) const { return executable_.actions_[id]; }
   bool is_on_host(int slot) const { return program_.placement_->is_on_host(slot); }
@@ -73,7 +67,7 @@ class DeviceFrame {
   /// alone.
   std::vector<char*> addresses_;
   Ints numbers_;
-  std::vector<OwnBuffer> own_buffers_;
+  std::vector<GrowingBuffer> own_buffers_;
   std::vector<Container> containers_;
 
   Buffer cells_, status_;
@@ -82,7 +76,7 @@ class DeviceFrame {
   /// The steps that have given the device work, and the numbers of them at which a loop next paces and asks for faults.
   std::int64_t queued_ = 0, next_pace_, next_fault_check_;
   Device::EventHandle last_pace_;
-  Clock::time_point next_interrupt_poll_;
+  InterruptSchedule interrupts_;
 };
 
 }  // namespace piragua

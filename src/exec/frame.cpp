@@ -9,7 +9,6 @@
 #include "kernel/evaluate.h"
 #include "ops/host_call.h"
 #include "ops/op_def.h"
-#include "ops/symbols.h"
 #include "runtime/call_memory.h"
 #include "runtime/counters.h"
 #include "runtime/float_mode.h"
@@ -19,14 +18,9 @@ namespace piragua {
 namespace {
 
 std::atomic<void (*)()> interrupt_poll{nullptr};
-constexpr auto kInterruptInterval = std::chrono::milliseconds(50);
 /// A loop looks up from its work about this often, and at least once in so many trips, in case they slow down.
 constexpr auto kPollInterval = std::chrono::microseconds(250);
 constexpr std::int64_t kMostTripsBetweenPolls = 2048;
-
-bool is_last_use(const Step& step, int slot) {
-  return std::find(step.last_uses.begin(), step.last_uses.end(), slot) != step.last_uses.end();
-}
 
 }  // namespace
 
@@ -40,15 +34,6 @@ Error error_of(const Fault& fault, std::int64_t culprit, std::span<const std::in
   const Scalar value = fault.is_float ? Scalar(std::bit_cast<double>(culprit)) : Scalar(culprit);
   const std::string limit = fault.limit ? std::to_string(fault.limit->evaluate(symbols)) : "";
   return {fault.kind, fault.before + value.to_string() + fault.after + limit, fault.op, fault.location};
-}
-
-char* Frame::LateBuffer::with_room_for(std::int64_t bytes) {
-  if (has_guard_pages() ? bytes != capacity : bytes > capacity) {
-    const std::int64_t wanted = has_guard_pages() ? bytes : std::max(bytes, 2 * capacity);
-    buffer = Buffer(wanted);
-    capacity = wanted;
-  }
-  return buffer.data();
 }
 
 Frame::Frame(const Executable& executable, const Executable::Binding& binding, Inputs inputs, std::span<Array> results)
@@ -246,9 +231,7 @@ void Frame::call(int id, std::int64_t /*trips*/) {
     error.set_location(step.location);
     throw;
   }
-  for (const int slot : step.last_uses) {
-    if (step.writes.empty() || slot != step.writes[0]) containers_[slot] = {};
-  }
+  drop_last_uses(step, containers_);
 }
 
 void Frame::walk_loop(int id) {
@@ -313,11 +296,9 @@ void Frame::run_native_loop(int id) {
 void Frame::poll(int id, std::int64_t trips) {
   const Clock::time_point now = Clock::now();
   if (crew_ && crew_->has_stopped) throw Error(ErrorKind::kRuntime, "another band has failed");
-  if (now >= next_interrupt_poll_ && is_on_caller_) {
+  if (is_on_caller_ && interrupts_.is_due(now)) {
     const SubnormalMode for_signal_handlers(false);
-    // Most loops end before it is worth asking.
-    if (next_interrupt_poll_ != Clock::time_point()) poll_for_interrupt();
-    next_interrupt_poll_ = now + kInterruptInterval;
+    poll_for_interrupt();
   }
   auto& [between, last_poll] = paces_[id];
   between =
@@ -326,17 +307,9 @@ void Frame::poll(int id, std::int64_t trips) {
   std::int64_t& countdown = native_steps_[id].countdown = between;
 
   const Step& loop = *executable_.actions_[id].step;
-  std::int64_t saved = 0;
-  for (const int slot : loop.writes) {
-    if (loop.memory_budget > 0 && program_.slots[slot].is_container) saved += containers_[slot].stack_bytes();
-  }
+  const std::int64_t saved = loop.memory_budget > 0 ? saved_bytes(loop, program_.slots, containers_) : 0;
   if (saved == 0) return;
-  const std::int64_t trips_that_fit = loop.memory_budget / (saved / trips + 1);
-  if (saved > loop.memory_budget) {
-    // Rounded, so that few variants are compiled.
-    throw Misprediction{loop.site,
-                        static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(trips_that_fit) | 1U))};
-  }
+  const std::int64_t trips_that_fit = trips_within_budget(loop, loop.memory_budget, saved, trips);
   countdown = std::clamp<std::int64_t>((trips_that_fit - trips) / 2, 1, between);
 }
 

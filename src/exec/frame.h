@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/small_array.h"
-#include "exec/executable.h"
+#include "exec/frame_parts.h"
 
 namespace piragua {
 
@@ -17,12 +17,6 @@ class Frame {
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct LateBuffer {
-    Buffer buffer;
-    std::int64_t capacity = -1;
-    /// Grows by doubling, so that a value which grows on every trip is seldom moved.
-    char* with_room_for(std::int64_t bytes);
-  };
   /// What the threads that run the bands of one step share.
   struct BandCrew {
     std::thread::id caller;
@@ -82,14 +76,14 @@ class Frame {
 
   /// If some sizes depend on data: the symbols so far, and what is allocated and bound once they are known.
   Ints late_symbols_;
-  std::vector<LateBuffer> late_buffers_;
-  LateBuffer late_workspace_;
+  std::vector<GrowingBuffer> late_buffers_;
+  GrowingBuffer late_workspace_;
   Executable::Binding::Launch late_launch_;
 
   /// If there are loops: one of each for each step.
   std::vector<cpu::NativeStep> native_steps_;
   std::vector<Pace> paces_;
-  Clock::time_point next_interrupt_poll_;
+  InterruptSchedule interrupts_;
   std::exception_ptr failure_;
 
   /// If this frame runs bands. An input is sliced if its stride is not 0.

@@ -2,27 +2,13 @@
 
 #include <algorithm>
 
-#include "ops/element.h"
 #include "ops/op_def.h"
+#include "passes/opaque_element.h"
 #include "passes/tracing.h"
 #include "runtime/array.h"
 
 namespace piragua {
 namespace {
-
-/// Runs a rule on opaque operands, and notes where it reads them.
-class ReadRecorder final : public Element {
- public:
-  using Element::Element;
-
-  Expr part_at(int operand, const Shape& position, Expr /*predicate*/, int /*part*/) override {
-    reads.emplace_back(operand, position);
-    return exprs.load(operand, 0, compute_dtype(real_dtype(op[operand].dtype())));
-  }
-  Expr check(Expr holds, Expr culprit, Fault /*fault*/) override { return exprs.check(0, holds, culprit); }
-
-  std::vector<std::pair<int, Shape>> reads;
-};
 
 /// A push or a pop: (stack, entry) -> stack, or stack -> (stack, entry). Null for any other op.
 Value stack_entry(const Operation& op) {
@@ -91,7 +77,7 @@ void Dimensions::add_rule(const Operation& op) {
 
   const Shape index = axis_variables(extents);
   ExprPool exprs;
-  ReadRecorder recorder(call, result.type(), index, exprs);
+  OpaqueElement recorder(call, result.type(), index, exprs);
   if (rules.destination) {
     recorder.reads.emplace_back(0, rules.destination(recorder));
     join_axes(op.operand(0), result, result.rank());

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/element.h"
+#include "passes/opaque_element.h"
+#include "passes/tracing.h"
 
 namespace piragua {
 namespace {
@@ -36,36 +37,26 @@ int division_bits_of(const Size& coordinate) {
   return bits;
 }
 
-/// Runs an element rule on opaque operands, to see what it costs.
-class CostElement final : public Element {
- public:
-  using Element::Element;
-
-  Expr part_at(int operand, const Shape& position, Expr /*predicate*/, int /*part*/) override {
-    for (const Size& coordinate : position) division_bits = std::max(division_bits, division_bits_of(coordinate));
-    return exprs.load(operand, 0, compute_dtype(real_dtype(op[operand].dtype())));
-  }
-  Expr check(Expr holds, Expr culprit, Fault /*fault*/) override { return exprs.check(0, holds, culprit); }
-
-  int division_bits = 0;
-};
-
 struct OwnWork {
   std::vector<Node> nodes;
   int division_bits;
 };
 
 OwnWork own_work(const Call& call, const Type& type) {
-  Shape index = type.shape;
+  Shape extents = type.shape;
   if (call.def->rules.reduced) {
     const Shape reduced = call.def->rules.reduced(call);
-    index.insert(index.end(), reduced.begin(), reduced.end());
+    extents.insert(extents.end(), reduced.begin(), reduced.end());
   }
-  for (std::size_t axis = 0; axis < index.size(); ++axis) index[axis] = Size::axis(static_cast<int>(axis), index[axis]);
+  const Shape index = axis_variables(extents);
   ExprPool exprs;
-  CostElement element(call, type, index, exprs);
+  OpaqueElement element(call, type, index, exprs);
   call.def->rules.element(element);
-  return {exprs.nodes(), element.division_bits};
+  int division_bits = 0;
+  for (const auto& [operand, position] : element.reads) {
+    for (const Size& coordinate : position) division_bits = std::max(division_bits, division_bits_of(coordinate));
+  }
+  return {exprs.nodes(), division_bits};
 }
 
 bool rereads(const Operation& op) {
