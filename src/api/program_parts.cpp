@@ -7,6 +7,7 @@
 #include "api/tensor.h"
 #include "ir/clone.h"
 #include "passes/functionalise.h"
+#include "runtime/call_stack.h"
 
 namespace piragua {
 namespace {
@@ -32,6 +33,12 @@ std::vector<const Operation*> needed_operations(const Block& block, const ValueS
   }
   std::reverse(kept.begin(), kept.end());
   return kept;
+}
+
+/// Its regions may nest more deeply than this thread's stack allows.
+Operation& copy_into(Block& block, const Operation& op, ValueMap& map) {
+  const auto copy = [&] { return &clone_operation(op, block, map); };
+  return *(op.regions().empty() ? copy() : result_with_deep_stack(copy));
 }
 
 /// The results of an op, and all that its regions define.
@@ -92,7 +99,7 @@ std::shared_ptr<StaticProgram> StaticProgram::extract(const Values& inputs, cons
       require(op->result().marks().persistable, "the outputs depend on '{}', which is not among the inputs",
               op->result().marks().name);
     }
-    clone_operation(*op, part->program_.block(), map);
+    copy_into(part->program_.block(), *op, map);
     for (const Value result : op->results()) {
       if (given.contains(result)) std::exchange(map[result], fed[result]).marks() = {};
     }
@@ -118,7 +125,7 @@ Values StaticProgram::splice(const StaticProgram& source, ValueMap bound, Values
   }
   for (const Operation* op : operations) {
     if (op->has(kInput)) continue;
-    Operation& copy = clone_operation(*op, open_block(), bound);
+    Operation& copy = copy_into(open_block(), *op, bound);
     if (copy.role == Role::kForward) copy.role = role;
     for (const Value value : defined_by(copy)) {
       value.marks() = {.stop_gradient = value.marks().stop_gradient, .cuts_gradient = value.marks().cuts_gradient};

@@ -136,11 +136,12 @@ std::shared_ptr<StaticProgram> StaticProgram::parse(std::string_view text) {
 std::shared_ptr<StaticProgram> StaticProgram::clone(bool for_test) const {
   auto copy = std::make_shared<StaticProgram>();
   ValueMap map;
-  for (const Operation* op : program_.block().operations()) {
-    const Values inputs = inputs_of(*op);
-    const bool has_inputs = std::all_of(inputs.begin(), inputs.end(), [&](Value input) { return map.contains(input); });
-    if (!for_test || (op->role == Role::kForward && has_inputs)) clone_operation(*op, copy->program_.block(), map);
-  }
+  with_deep_stack([&] {
+    for (const Operation* op : program_.block().operations()) {
+      const bool has_inputs = std::ranges::all_of(inputs_of(*op), [&](Value input) { return map.contains(input); });
+      if (!for_test || (op->role == Role::kForward && has_inputs)) clone_operation(*op, copy->program_.block(), map);
+    }
+  });
   for (Operation* op : all_operations(copy->program_.block())) {
     if (for_test && op->has(kHasTestMode)) op->set_attribute("is_test", Scalar(true));
   }
@@ -303,7 +304,9 @@ Block& StaticProgram::trace_draft(const Types& arguments, const std::function<vo
 }
 
 void StaticProgram::finish_region(const Block& draft, Block& body, ValueMap& map, Values yielded) {
-  for (const Operation* op : draft.operations()) clone_operation(*op, body, map);
+  with_deep_stack([&] {
+    for (const Operation* op : draft.operations()) clone_operation(*op, body, map);
+  });
   for (Value& value : yielded) value = map.contains(value) ? map[value] : adopt(value);
   const Builder inside(body, symbols_, Builder::Inlining::kNone);
   emit_all("yield", {yielded});

@@ -6,6 +6,7 @@
 #include "api/eager.h"
 #include "autodiff/reverse.h"
 #include "base/fork_safe_mutex.h"
+#include "base/release_chain.h"
 #include "base/small_array.h"
 #include "exec/kept_operands.h"
 #include "ir/clone.h"
@@ -118,6 +119,9 @@ TapeNode::~TapeNode() {
     for (Saved& each : node.saved) {
       if (each.edge.node && each.edge.node.use_count() == 1) orphans.push_back(std::move(each.edge.node));
       each.edge.node.reset();
+      // A leaf may have gained a history since.
+      if (each.edge.leaf.use_count() == 1) release_chain(std::move(each.edge.leaf));
+      each.edge.leaf.reset();
     }
   };
   for (adopt(*this); !orphans.empty();) {

@@ -116,7 +116,10 @@ Size divide_rest(const Size& rest, const Size& divisor) {
     for (const Term& term : rest.terms()) common = std::gcd(common, term.coefficient);
     if (common > 1) return floor_div(floor_div(rest, common), divisor.constant() / common);
     const Size inner = rest - rest.constant();
-    if (const Atom* atom = inner.as_atom(); atom && atom->kind == Atom::Kind::kFloorDiv && atom->right.is_constant()) {
+    // Merged without limit, the divisors of a chain of strided slices would overflow.
+    constexpr std::int64_t kLargestMerged = std::int64_t{1} << 40;
+    if (const Atom* atom = inner.as_atom(); atom && atom->kind == Atom::Kind::kFloorDiv && atom->right.is_constant() &&
+                                            atom->right.constant() <= kLargestMerged / divisor.constant()) {
       return floor_div(atom->left + rest.constant() * atom->right, atom->right * divisor);
     }
   }

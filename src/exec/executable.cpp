@@ -113,7 +113,12 @@ void Executable::bind_launch(int step, std::span<const std::int64_t> symbols, in
                              Binding::Launch& bound) const {
   bound.symbols.clear();
   for (const Size& symbol : actions_[step].step->launch.symbols) bound.symbols.push_back(symbol.evaluate(symbols));
-  if (actions_[step].kernel) bound.sizes = actions_[step].kernel->sizes_for(bound.symbols, threads);
+  if (!actions_[step].kernel) return;
+  bound.sizes = actions_[step].kernel->sizes_for(bound.symbols, threads);
+  // A kernel whose results are empty would still walk their other axes, however long.
+  const Step& launch = *actions_[step].step;
+  const auto is_empty = [&](int slot) { return program_.slots[slot].bytes.evaluate(symbols) == 0; };
+  if (launch.launch.faults.empty() && std::ranges::all_of(launch.writes, is_empty)) bound.sizes = {};
 }
 
 Executable::Binding::Bands Executable::bind_bands(const Action& action, Ints symbols, int threads) {

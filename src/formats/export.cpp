@@ -13,6 +13,7 @@
 #include "ops/collective.h"
 #include "ops/vocabulary.h"
 #include "passes/passes.h"
+#include "runtime/call_stack.h"
 
 namespace piragua::exporting {
 namespace {
@@ -526,7 +527,8 @@ class Exporter {
 namespace piragua::saved {
 
 Graph export_graph(const Program& program, const Interface& interface) {
-  return exporting::Exporter().run(exporting::needed_part(program, interface), interface);
+  return result_with_deep_stack(
+      [&] { return exporting::Exporter().run(exporting::needed_part(program, interface), interface); });
 }
 
 }  // namespace piragua::saved

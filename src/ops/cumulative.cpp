@@ -82,6 +82,7 @@ Results trapezoid(const Call& op) {
   Value widths = op.tensor("dx");
   if (!is_float(y.dtype()) || (x && !is_float(x.dtype()))) fail(ErrorKind::kType, "'y' and 'x' must hold floats");
   require(!x || !widths, "it takes 'x' or 'dx', not both");
+  require(!x || x.rank() > 0, "'x' must have at least one axis");
   require(!widths || widths.rank() <= 1, "'dx' must have at most one axis");
   const int axis = existing_axis(op, y);
   if (x && x.rank() == 1) widths = along_axis(differences(x, 0), axis, y.rank());

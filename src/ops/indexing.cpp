@@ -19,10 +19,11 @@ struct Selection {
   Shape shape;
 };
 
+/// Callers pass huge numbers for "no bound", and sums with those could overflow.
+constexpr std::int64_t kUnbounded = std::int64_t{1} << 62;
+
 /// A slice's bound, counted from the end if it is negative, and clamped as Python does.
 Size clamp_bound(const Size& bound, const Size& extent, std::int64_t step) {
-  // Callers pass huge numbers for "no bound", and sums with those could overflow.
-  constexpr std::int64_t kUnbounded = std::int64_t{1} << 62;
   Size lowest = step > 0 ? 0 : -1;
   if (bound.is_constant() && bound.constant() <= -kUnbounded) return lowest;
   if (bound.is_constant() && bound.constant() >= kUnbounded) return extent + lowest;
@@ -36,6 +37,14 @@ Size forward_span(const Size& start, const Size& end, const Size& extent) {
   if ((start.is_constant() && start.constant() >= kFar) || (end.is_constant() && end.constant() <= -kFar)) return 0;
   const Size first = start.is_constant() && start.constant() <= -kFar ? 0 : max(wrap_negative(start, extent), 0);
   return max(min(wrap_negative(end, extent), extent) - first, 0);
+}
+
+/// Whether a step leaves the axis after one element. Its product with a stride could then overflow. Short steps are not
+/// compared, since each outcome would be compiled apart.
+bool oversteps(std::int64_t step, const Size& extent) {
+  constexpr std::int64_t kLongStep = 1 << 20;
+  if (step <= -kUnbounded || step >= kUnbounded) return true;
+  return std::abs(step) > kLongStep && is_less(extent, std::abs(step));
 }
 
 Size checked_position(const Size& index, const Size& extent, std::int64_t axis) {
@@ -69,9 +78,10 @@ Selection select_slices(const Call& op, const Ints& steps, const Ints& dropped, 
     }
     const Size start = clamp_bound(starts[i], extent, step), end = clamp_bound(ends[i], extent, step);
     selection.starts[axis] = start;
-    selection.sizes[axis] = step > 0 ? ceil_div(forward_span(starts[i], ends[i], extent), step)
-                                     : ceil_div(max(start - end, 0), -Size(step));
-    selection.steps[axis] = step;
+    const Size span = step > 0 ? forward_span(starts[i], ends[i], extent) : max(start - end, 0);
+    const bool takes_one = oversteps(step, extent);
+    selection.sizes[axis] = takes_one ? min(span, 1) : ceil_div(span, std::abs(step));
+    selection.steps[axis] = takes_one ? 1 : step;
   }
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (contains(integer_axes, axis)) {

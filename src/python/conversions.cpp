@@ -132,9 +132,11 @@ Array to_array(nb::handle array) {
   Dims shape, strides;
   for (int axis = 0; axis < view.ndim; ++axis) {
     shape.push_back(view.shape[axis]);
-    strides.push_back(view.strides[axis]);
+    if (view.strides) strides.push_back(view.strides[axis]);
   }
   Array result = Array::empty(*dtype, shape);
+  // An array of ctypes gives none, though they are asked for.
+  if (!view.strides) strides = byte_strides(result);
   copy_strided(result.data(), byte_strides(result), static_cast<const char*>(view.buf), strides, shape,
                size_of(*dtype));
   const int word = size_of(real_dtype(*dtype));

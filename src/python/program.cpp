@@ -7,6 +7,7 @@
 #include "ir/verifier.h"
 #include "python/objects.h"
 #include "python/tracing.h"
+#include "runtime/call_stack.h"
 
 namespace piragua::python {
 namespace {
@@ -189,7 +190,10 @@ void bind_program(nb::module_& module) {
   nb::class_<PyProgram>(module, "Program", nb::dynamic_attr(), nb::is_weak_referenceable())
       .def(nb::init<>())
       .def_static("parse", [](const std::string& text) { return PyProgram{StaticProgram::parse(text)}; })
-      .def("__str__", [](const PyProgram& self) { return to_text(self.program->program().block()); })
+      .def("__str__",
+           [](const PyProgram& self) {
+             return result_with_deep_stack([&] { return to_text(self.program->program().block()); });
+           })
       .def("verify", [](const PyProgram& self) { verify(self.program->program().block()); })
       .def_prop_rw(
           "role", [](const PyProgram& self) { return std::string(kRoles[static_cast<int>(self.program->role)]); },

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/fork_safe_mutex.h"
+#include "base/release_chain.h"
 #include "runtime/call_memory.h"
 #include "runtime/counters.h"
 #include "runtime/device.h"
@@ -207,8 +208,10 @@ Buffer Buffer::borrow(char* data, void* owner, void (*give_back)(void*)) {
 void Buffer::release(Header* header) {
   if (header->derived.load(std::memory_order_relaxed)) forget_derived(header);
   if (!header->give_back && !header->device) return allocator().give_back(header);
-  header->device ? header->device->release(header->data) : header->give_back(header->owner);
-  delete header;
+  const std::unique_ptr<Header> owned(header);
+  if (header->device) return header->device->release(header->data);
+  // The lender may have borrowed the memory from us in turn.
+  release_chain(std::unique_ptr<void, void (*)(void*)>(header->owner, header->give_back));
 }
 
 }  // namespace piragua

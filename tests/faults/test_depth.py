@@ -65,6 +65,32 @@ def test_a_long_eager_chain_is_differentiated_and_freed(name):
     assert on_small_stack(chain) == (1, True)
 
 
+def leaf_that_gains_a_history(x):
+    leaf = paddle.to_tensor([1.0], stop_gradient=False)
+    y = leaf * 1
+    leaf.stop_gradient = True
+    leaf.add_(x)
+    return y
+
+
+OWNERS = {
+    "leaves": leaf_that_gains_a_history,
+    "loans": lambda x: paddle.from_dlpack(np.from_dlpack(x.detach())),
+}
+
+
+@pytest.mark.parametrize("name", OWNERS)
+def test_a_long_chain_of_owners_is_freed(name):
+    def bytes_left():
+        before, y = _core.counters()["bytes_in_use"], paddle.to_tensor([1.0], stop_gradient=False)
+        for _ in range(10_000):
+            y = OWNERS[name](y)
+        del y
+        return _core.counters()["bytes_in_use"] - before
+
+    assert on_small_stack(bytes_left) <= 0
+
+
 def value_and_slope(function, fed, declared):
     paddle.enable_static()
     x = static.data("x", declared)
@@ -111,6 +137,15 @@ def test_the_addresses_in_a_chain_of_views_stay_small(link, length, size, declar
     np.testing.assert_array_equal(slope, np.isin(fed, value))
 
 
+def test_the_divisors_in_a_chain_of_strided_slices_stay_small():
+    def longer_halves(x):
+        return paddle.concat([x[::2], paddle.ones([3])])
+
+    fed = np.arange(9, dtype="float32")
+    value, slope = in_child(lambda: value_and_slope(repeated(longer_halves, 70), fed, [-1]))
+    assert (value.tolist(), slope.tolist()) == ([0] + [1] * 6, [1] + [0] * 8)
+
+
 def branches(x, depth):
     return static.nn.cond(x > 0, lambda: branches(x + 1, depth - 1), lambda: x) if depth else x
 
@@ -147,6 +182,30 @@ def test_a_nest_from_another_thread_compiles_on_a_small_stack():
         return on_thread(run, 128)[0].item()
 
     assert in_child(trace_and_run) == 101
+
+
+def test_a_nest_from_another_thread_is_printed_and_copied_on_a_small_stack():
+    depth = DEEPEST_REGION - 6
+
+    def trace_and_use():
+        sys.setrecursionlimit(10**6)
+        paddle.enable_static()
+        x = static.data("x", [])
+        result = branches(x, depth)
+
+        def use():
+            with pytest.raises(ValueError, match="nested deeper than the limit"):
+                static.serialize_program([x], [result], program=x.program)
+            host = static.Program()
+            with static.program_guard(host):
+                fed = static.data("fed", [])
+                static.nn.cond(fed > 0, lambda: _core.splice(host, x.program, [(x, fed)], [result])[0], lambda: fed)
+            copies = x.program.clone(), static.normalize_program(x.program, [x], [result]), host
+            return [str(copy).count("greater_than") for copy in copies]
+
+        return on_thread(use, 128)
+
+    assert in_child(trace_and_use) == [depth, depth, depth + 1]
 
 
 def test_a_parallel_factorization_on_a_small_stack():

@@ -1,5 +1,7 @@
 """Every op that takes indices refuses one that is out of range, and then takes a good one."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -114,3 +116,30 @@ def test_a_far_offset_does_not_wrap_around(prepare, name):
     for far in FAR:
         expected = UNBOUNDED[name](paddle.to_tensor(x), 400 if far > 0 else -400).numpy()
         np.testing.assert_array_equal(prepare(lambda x, k=far: UNBOUNDED[name](x, k))(x), expected, err_msg=str(far))
+
+
+@pytest.mark.parametrize("step", [2**40, 2**63 - 1, -(2**61), -(2**63)])
+def test_a_far_step_takes_one_element(prepare, step):
+    def cleared(x):
+        x = x.clone()
+        x[1::step] = 0
+        return x
+
+    first_row, without_second_row = prepare(lambda x: x[::step][::step]), prepare(cleared)
+    for rows in (3, 0):
+        x = np.arange(1, 1 + rows * 8, dtype="float32").reshape(rows, 8)
+        np.testing.assert_array_equal(first_row(x), x[::step], strict=True)
+        np.testing.assert_array_equal(without_second_row(x), x * (np.arange(rows) != 1)[:, None])
+
+
+def test_a_long_step_within_its_axis_is_kept(prepare):
+    assert prepare(lambda x: x.expand([2**24 + 1])[:: 2**23])([7]).tolist() == [7, 7, 7]
+
+
+@pytest.mark.parametrize("shape", [(), (37,)])
+def test_a_device_reports_the_cause_and_not_the_fault_that_follows_from_it(shape):
+    lookup = paddle.jit.to_static(lambda x, i: x[(i * i + 5) // (i - i)], full_graph=True)
+    with paddle.device.device_guard(os.environ.get("PIRAGUA_DEVICE") or "opencl"):
+        x, index = paddle.ones([3]), paddle.ones(shape, "int64")
+        with pytest.raises(ValueError, match="integer division by 0"):
+            lookup(x, index)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import piragua as paddle
+from faults.isolation import in_child
 from faults.modes import each_in_a_mode
 from piragua.nn import functional as F
 
@@ -83,6 +84,11 @@ def test_a_size_that_is_fed(prepare):
 
 def test_an_empty_tensor_may_have_long_axes(prepare):
     assert prepare(lambda x: paddle.tile(x, [1, 2**40]).sum())(np.ones((0, 3), "float32")) == 0
+
+
+@pytest.mark.parametrize("op", [F.softmax, F.log_softmax])
+def test_the_long_axes_of_an_empty_result_are_not_walked(op):
+    assert in_child(lambda: list(op(paddle.ones([2**40, 0])).shape), cpu_seconds=5) == [2**40, 0]
 
 
 def test_a_slice_of_an_unknown_size_may_turn_out_to_broadcast(prepare):

@@ -1,5 +1,6 @@
 #include "api/public/state.h"
 #include "ir/text.h"
+#include "runtime/call_stack.h"
 
 namespace piragua::v1 {
 namespace {
@@ -136,6 +137,8 @@ Program Program::for_test() const {
   });
 }
 
-std::string Program::to_string() const { return to_text(state_->program->program().block()); }
+std::string Program::to_string() const {
+  return result_with_deep_stack([&] { return to_text(state_->program->program().block()); });
+}
 
 }  // namespace piragua::v1
