@@ -66,3 +66,12 @@ def test_a_convolution_of_ones_does_not_take_a_factor_of_its_filter_for_the_imag
     weight = eval(line, {name: static.data(name, fed.shape) for name, fed in feed.items()})
     (result,) = run(F.conv2d(paddle.ones([1, 16, 20, 20]), weight), **feed)
     assert_allclose(result[0].T, np.broadcast_to(eval(line, dict(feed)).sum((1, 2, 3)), (18, 18, 16)), rtol=1e-5)
+
+
+@pytest.mark.parametrize("line", ["F.embedding(twice, x[:, None])", "paddle.index_sample(x[None], twice[None])"])
+def test_positions_that_are_known_when_compiling_may_still_collide(line):
+    x = static.data("x", [64])
+    x.stop_gradient = False
+    twice = paddle.arange(64).unsqueeze(1).expand([64, 2]).reshape([-1])
+    (gradient,) = static.gradients([eval(line, globals(), {"x": x, "twice": twice}).sum()], [x])
+    assert_array_equal(run(gradient, x=np.ones(64, "float32"))[0], np.full(64, 2))

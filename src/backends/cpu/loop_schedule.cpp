@@ -100,7 +100,8 @@ class LoopSchedule final : public Schedule {
     for (const Store& store : kernel_.stores) {
       bool is_indirect = false;
       for_each_node_in(store.address, [&](int id) { is_indirect |= (analysis_.axes_of(id) >> vector_axis_ & 1) != 0; });
-      if (kernel_.is_ordered && (is_indirect || !store.address.has_axis(vector_axis_))) return;
+      const bool moves_evenly = !store.address.stride_of(vector_axis_).value_or(0).is(0);
+      if (kernel_.is_ordered && (is_indirect || !moves_evenly)) return;
     }
     lanes_ = target.vector_bytes / element_bytes;
     // Several vectors at once hide latency, but cost compile time, and a tail loop where the extent is unknown.
