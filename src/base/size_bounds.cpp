@@ -82,6 +82,13 @@ bool divide_factors(Factors& factors, const Factors& divisor) {
 
 Term leading_term(const Size& size) { return size.is_constant() ? Term{size.constant(), {}} : size.terms()[0]; }
 
+std::int64_t floor_div_numbers(std::int64_t a, std::int64_t b) {
+  if (b == 0) return 0;
+  // The lowest number over -1 would trap; this raises an overflow.
+  if (b == -1) return (-Size(a)).constant();
+  return a / b - static_cast<std::int64_t>(a % b != 0 && (a < 0) != (b < 0));
+}
+
 /// Long division: `rest` keeps the terms that the divisor's leading term does not divide.
 Size take_multiples(Size& rest, const Size& divisor) {
   const Term lead = leading_term(divisor);
@@ -90,8 +97,9 @@ Size take_multiples(Size& rest, const Size& divisor) {
     progress = false;
     for (const Term& candidate : rest.terms()) {
       Term term = candidate;
-      if (term.coefficient % lead.coefficient != 0 || !divide_factors(term.factors, lead.factors)) continue;
-      term.coefficient /= lead.coefficient;
+      const bool is_multiple = lead.coefficient == -1 || term.coefficient % lead.coefficient == 0;
+      if (!is_multiple || !divide_factors(term.factors, lead.factors)) continue;
+      term.coefficient = floor_div_numbers(term.coefficient, lead.coefficient);
       const Size multiple = Size::from_terms({std::move(term)}, 0);
       quotient = quotient + multiple;
       rest = rest - multiple * divisor;
@@ -100,11 +108,6 @@ Size take_multiples(Size& rest, const Size& divisor) {
     }
   }
   return quotient;
-}
-
-std::int64_t floor_div_numbers(std::int64_t a, std::int64_t b) {
-  if (b == 0) return 0;
-  return a / b - static_cast<std::int64_t>(a % b != 0 && (a < 0) != (b < 0));
 }
 
 /// `rest` has no term that is a multiple of the divisor.

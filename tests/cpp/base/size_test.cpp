@@ -48,6 +48,10 @@ TEST(Size, OverflowIsAnError) {
   expect_value_error([&] { return Size(huge) + huge; }, "overflows");
   expect_value_error([&] { product(Shape{n, huge, 2}); }, "overflows");
   expect_value_error([&] { (n * m).evaluate(Ints{huge, 2}); }, "overflows");
+  // Program text can hold any divisor.
+  const std::int64_t lowest = INT64_MIN;
+  expect_value_error([&] { floor_div(lowest, -1); }, "overflows");
+  expect_value_error([&] { floor_div(n * lowest, -n); }, "overflows");
 }
 
 /// An expression, with its value in plain integers and the way that it was written.
