@@ -18,3 +18,10 @@ def test_sample_points_need_an_axis(op):
 def test_an_array_that_gives_no_strides_is_row_major():
     rows = (ctypes.c_int32 * 3 * 2)((1, 2, 3), (4, 5, 6))
     assert in_child(lambda: _core.from_numpy(rows).tolist()) == [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize("sizes", [None, "a", [1j]])
+def test_the_sizes_of_boxes_are_numbers(sizes):
+    image = paddle.ones([1, 1, 4, 4])
+    with pytest.raises(TypeError, match="must be real numbers"):
+        paddle.vision.ops.prior_box(image, image, sizes)

@@ -70,7 +70,10 @@ def matrix_nms(
 
 def _packed(numbers: float | Sequence[float]) -> bytes:
     listed = numbers if isinstance(numbers, Sequence) else [numbers]
-    return struct.pack(f"{len(listed)}d", *listed)
+    try:
+        return struct.pack(f"{len(listed)}d", *listed)
+    except struct.error:
+        raise TypeError(f"sizes, ratios and variances of boxes must be real numbers, not {numbers!r}") from None
 
 
 def prior_box(
