@@ -13,6 +13,7 @@ MOST_BYTES = 35_000_000
 SHIPPED = (
     "py.typed",
     "_core.pyi",
+    "_methods/signatures.pyi",
     "libscipy_openblas.so",
     "libpiragua_device_cuda.so",
     "libpiragua_device_opencl.so",
