@@ -143,6 +143,14 @@ def spread(runs, want):
     return functools.reduce(np.maximum, (distances(run, runs[0]) for run in runs), 0.0)
 
 
+def scatter(runs, want):
+    """Half the range of each element in compiled runs, which show the rounding inside an op that the interpreter's
+    float64 sums hide. They may share a fault, so an offset, a NaN, an integer or a shape in them excuses nothing."""
+    if not runs or not all(has_type_of(run, want) for run in runs) or parts_of(want).dtype.kind != "f":
+        return 0.0
+    return np.nan_to_num(np.ptp([parts_of(run) for run in runs], axis=0) / 2, nan=0, posinf=0)
+
+
 def difference(got, want, moved=0.0):
     """In words, if it is more than rounding allows for a result that nudges move this far."""
     if not has_type_of(got, want):
@@ -164,9 +172,7 @@ def compare(actual, expected, nudged_results, interprets):
         runs = [want] + [run[position] for run in nudged_results("interpreted" if interprets else "unfused")]
         found = difference(got, want, spread(runs, want))
         if found and interprets:
-            # The interpreter sums in float64, which hides the rounding inside an op. Compiled runs show it, and are
-            # measured against each other, so that a fault that they share excuses nothing.
-            found = difference(got, want, spread([run[position] for run in nudged_results("unfused")], want))
+            found = difference(got, want, scatter([run[position] for run in nudged_results("unfused")], want))
         if found:
             return Verdict("differs", f"result {position} {found}")
     return Verdict(kind)
