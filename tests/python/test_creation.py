@@ -43,6 +43,13 @@ def test_fed_steps_are_counted_in_the_precision_of_the_range(run, dtype):
         assert len(run(numbers, bounds=np.array(bounds, "float64"))[0]) == lengths[dtype == "float64"]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_given_steps_are_counted_in_the_precision_of_the_range(dtype):
+    for bounds, *lengths in RANGES:
+        assert paddle.arange(*bounds, dtype).shape == [lengths[dtype == "float64"]]
+    assert paddle.arange(*(paddle.to_tensor(bound) for bound in (0.0, 1.0, 0.01)), "float32").shape == [100]
+
+
 def test_a_range_up_to_a_fed_end(run):
     end = paddle.static.data("end", [], "float32")
     assert run(paddle.range(1, end, 0.5), end=np.float32(2))[0].tolist() == [1, 1.5, 2]

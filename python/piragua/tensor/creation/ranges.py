@@ -26,10 +26,17 @@ def _check_bounds(start: float, end: float, step: float) -> None:
         raise ValueError(f"arange: start, end and step must be finite, but they are {start}, {end} and {step}")
 
 
-def _range_length(start: float, end: float, step: float) -> int:
+def _range_length(start: float, end: float, step: float, dtype: DataType) -> int:
     _check_bounds(start, end, step)
-    count = -((start - end) // step) if isinstance(step, int) else (end - start) / step
-    return max(math.ceil(count), 0)
+    if isinstance(step, int):
+        return max(-int((start - end) // step), 0)
+    # Rounding decides whether the last step reaches the end, so fractions are counted in the result's precision.
+    if dtype is not DataType.FLOAT64 and any(bound % 1 for bound in (start, end, step)):
+        with np.errstate(all="ignore"):
+            count = float((np.float32(end) - np.float32(start)) / np.float32(step))
+        if math.isfinite(count):
+            return max(math.ceil(count), 0)
+    return max(math.ceil((end - start) / step), 0)
 
 
 def arange(
@@ -52,7 +59,7 @@ def arange(
     if not any(isinstance(bound, _core.Value) for bound in bounds):
         read = float if _core.to_dtype(dtype) in FLOAT_TYPES else int
         bounds = [read(bound) for bound in bounds]
-        length = _range_length(*bounds)
+        length = _range_length(bounds[0], bounds[1], bounds[2], _core.to_dtype(dtype))
     return create(_C_ops.arange, (*bounds, dtype, length), out, device, requires_grad, pin_memory)
 
 
