@@ -45,10 +45,7 @@ std::string describe(const Array& array) { return fmt::format("{}{}", array.dtyp
 Tensor conformed(const Tensor& given, const Array& model, const std::string& source) {
   require(given->array.shape == model.shape, "{} gave {} for a tensor of {}", source, describe(given->array),
           describe(model));
-  if (given->array.dtype == model.dtype) return given;
-  Tensors results;
-  run_op(op_named("cast"), std::array{given}, std::array<Attribute, 2>{OperandRange{0, 1}, model.dtype}, results);
-  return results[0];
+  return with_dtype(given, model.dtype);
 }
 
 /// Those whose keys are from `first` up to `end`.

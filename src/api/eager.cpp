@@ -1,5 +1,6 @@
 #include "api/eager.h"
 
+#include <array>
 #include <bit>
 
 #include "api/tape.h"
@@ -153,6 +154,13 @@ Tensor run_op(std::string_view op, const Tensors& operands) {
   Tensors results;
   run_op(def, operands, attributes, results);
   return results.at(0);
+}
+
+Tensor with_dtype(const Tensor& tensor, DType dtype) {
+  if (tensor->array.dtype == dtype) return tensor;
+  Tensors results;
+  run_op(op_named("cast"), std::array{tensor}, std::array<Attribute, 2>{OperandRange{0, 1}, dtype}, results);
+  return results[0];
 }
 
 Tensor transfer(const Tensor& tensor, Device* device) {

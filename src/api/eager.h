@@ -15,6 +15,8 @@ void run_op(const OpDef& op, std::span<const Tensor> operands, std::span<const A
 /// The same for an op that takes tensors and leaves the rest at their defaults.
 Tensor run_op(std::string_view op, const Tensors& operands);
 
+/// The tensor itself if it has that dtype already.
+Tensor with_dtype(const Tensor& tensor, DType dtype);
 /// The tensor itself if it is there already, and otherwise a copy, through which gradients flow back.
 Tensor transfer(const Tensor& tensor, Device* device);
 

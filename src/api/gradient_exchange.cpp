@@ -18,13 +18,6 @@ std::vector<std::weak_ptr<GradientExchange>>& expecting_exchanges() {
   return *exchanges;
 }
 
-Tensor with_dtype(const Tensor& tensor, DType dtype) {
-  if (tensor->array.dtype == dtype) return tensor;
-  Tensors results;
-  run_op(op_named("cast"), std::array{tensor}, std::array<Attribute, 2>{OperandRange{0, 1}, dtype}, results);
-  return results[0];
-}
-
 /// A row-major view of a bucket's data.
 Array part_of_bucket(const Buffer& data, DType dtype, std::int64_t offset, const Dims& shape) {
   Array part{data, offset, dtype, shape, shape};

@@ -232,6 +232,15 @@ Values StaticProgram::emit(Call call, Location location) {
   return results;
 }
 
+Value StaticProgram::emit_constant(const Array& array, Location location) {
+  const Array dense = array.copy_to(nullptr);
+  if (dense.rank() == 0) {
+    return emit(make_call("full", {Shape(), Scalar::load(dense.dtype, dense.data()), dense.dtype}), location)[0];
+  }
+  const Bytes bytes{std::make_shared<const std::string>(dense.data(), dense.numel() * size_of(dense.dtype))};
+  return emit(make_call("assign_value", {bytes, to_shape(dense.shape), dense.dtype}), location)[0];
+}
+
 void StaticProgram::emit_failure(const std::string& problem, Location location) {
   Builder builder(open_block(), symbols_, Builder::Inlining::kNone);
   builder.location = location;

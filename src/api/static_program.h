@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "ops/builder.h"
+#include "runtime/array.h"
 
 namespace piragua {
 
@@ -34,6 +35,8 @@ class StaticProgram {
 
   /// Returns the op's own results; the operands that it updates are not among them.
   Values emit(Call call, Location location);
+  /// A constant with the array's present contents.
+  Value emit_constant(const Array& array, Location location);
   /// The value itself if it can be used here. A persistable input of another program is declared in this one.
   Value adopt(Value value);
 

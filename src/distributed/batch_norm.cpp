@@ -28,7 +28,7 @@ GroupMoments moments_over_group(Value x, const Ints& axes, int group) {
 
 Results sync_batch_norm(const Call& op) {
   const Value x = to_compute_dtype(require_float(op[0]));
-  require(x.rank() >= 2, "'x' must have at least 2 axes, but it has {}", x.rank());
+  require_least_rank(x, 2, "x");
   Ints axes = all_axes(x.rank());
   axes.erase(axes.begin() + (has_channels_last(op) ? x.rank() - 1 : 1));
   const Shape kept = collapse_axes(x.shape(), axes);

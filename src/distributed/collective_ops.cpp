@@ -57,9 +57,7 @@ struct Collective {
   }
 
   /// The other ranks get zeros that depend on `x`, since they must still take part in its gradient.
-  Value only_at(std::int64_t peer, Value x) const {
-    return group.rank == peer ? x : where(constant(false, DType::kBool), x, zeros_like(x));
-  }
+  Value only_at(std::int64_t peer, Value x) const { return group.rank == peer ? x : flat_in(x, zeros_like(x)); }
 
   static Shape without_first(const Shape& sizes) { return {sizes.begin() + 1, sizes.end()}; }
   static Value part_of(Value x, int rank) { return reshape(slice_axis(x, 0, rank, 1), without_first(x.shape())); }

@@ -179,8 +179,6 @@ Value selected(Value x, Value positions, int axis) {
   return cast(emit_final("index_select", {movable, positions, axis}, like(movable, shape)), x.dtype());
 }
 
-Value flattened(Value x) { return reshape(x, {x.numel()}); }
-
 Value embedded(const Call& op, const Type& type) {
   const Shape& starts = op.sizes("starts");
   const Ints steps = op.ints("steps");
@@ -227,8 +225,7 @@ Value folded(const Call& op, const Type& type) {
   Shape aligned(op[0].rank(), 1);
   aligned[axis] = op[0].dim(axis);
   aligned.back() = op[0].dim(-1);
-  Ints axes = all_axes(type.rank());
-  axes[axis] = -1;
+  const Ints axes = axes_but(type.rank(), axis);
   const Value positions = reshape(window_positions(op, aligned[axis], aligned.back()), aligned);
   return scatter(constant(0, type.dtype, type.shape), op[0], {positions}, axes, Combine::kSum);
 }

@@ -11,7 +11,7 @@ constexpr std::string_view kBinary = "Tensor x, Tensor y";
 
 std::pair<Value, Value> numeric_operands(const Call& op) {
   const auto operands = promote_pair(op[0], op[1]);
-  if (operands.first.dtype() == DType::kBool) fail(ErrorKind::kRuntime, "it is not defined on bool; cast first");
+  require_numeric(operands.first);
   return operands;
 }
 
@@ -73,8 +73,7 @@ Results remainder(const Call& op) {
 }
 
 Value constant_power(Value x, double exponent) {
-  // The `where` folds away, but keeps x a source of the result, with a gradient of zeros.
-  if (exponent == 0) return where(constant(false, DType::kBool), x, 1);
+  if (exponent == 0) return flat_in(x, constant(1, x.dtype(), x.shape()));
   if (exponent == 1) return x;
   if (exponent == 2) return x * x;
   if (exponent == 3) return x * x * x;

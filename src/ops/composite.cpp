@@ -1,6 +1,7 @@
 #include "ops/composite.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 namespace piragua {
@@ -21,6 +22,16 @@ Size size_argument(const Call& op, std::string_view name) {
   return sizes[0];
 }
 
+std::vector<double> floats_argument(const Call& op, std::string_view name) {
+  if (!op.has(name)) return {};
+  const std::string& bytes = *std::get<Bytes>(op.attribute(name)).data;
+  require(bytes.size() % sizeof(double) == 0, "'{}' must hold float64 numbers, but it has {} bytes", name,
+          bytes.size());
+  std::vector<double> numbers(bytes.size() / sizeof(double));
+  if (!numbers.empty()) std::memcpy(numbers.data(), bytes.data(), bytes.size());
+  return numbers;
+}
+
 Ints distinct_axes(const Ints& axes, int rank) {
   Ints result;
   for (const std::int64_t given : axes) {
@@ -34,6 +45,10 @@ Ints distinct_axes(const Ints& axes, int rank) {
 
 void require_rank(Value x, int rank, std::string_view name) {
   require(x.rank() == rank, "'{}' must be {}-d, but it is {}-d", name, rank, x.rank());
+}
+
+void require_least_rank(Value x, int rank, std::string_view name) {
+  require(x.rank() >= rank, "'{}' must have at least {} axes, but it has {}", name, rank, x.rank());
 }
 
 void require_same_dtype(const Values& tensors) {

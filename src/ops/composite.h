@@ -14,9 +14,12 @@ int axis_argument(const Call& op, std::string_view name, int rank);
 /// A `sizes` parameter that is used as a shape, and one that must hold a single size. No entry may be negative.
 Shape shape_argument(const Call& op, std::string_view name);
 Size size_argument(const Call& op, std::string_view name);
+/// A `bytes` parameter that holds float64 numbers, back to back. Empty if it was left out.
+std::vector<double> floats_argument(const Call& op, std::string_view name);
 /// The axes in [0, rank), in the order given. A repeated one is an error.
 Ints distinct_axes(const Ints& axes, int rank);
 void require_rank(Value x, int rank, std::string_view name);
+void require_least_rank(Value x, int rank, std::string_view name);
 void require_same_dtype(const Values& tensors);
 
 // Dtypes.

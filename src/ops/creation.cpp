@@ -69,7 +69,7 @@ Results eye(const Call& op) {
 /// How far each element of the matrices lies above the main diagonal.
 Value above_diagonal(const Call& op) {
   const Value x = op[0];
-  require(x.rank() >= 2, "'x' must have at least 2 axes, but it has {}", x.rank());
+  require_least_rank(x, 2, "x");
   const Shape matrix{x.dim(-2), x.dim(-1)};
   return iota(matrix, 1) - iota(matrix, 0);
 }
@@ -174,10 +174,7 @@ const OpFamily kFamily(
         {.name = "fill",
          .signature = "Tensor x, scalar value = 0",
          .traits = kKeepsHalves,
-         // Selecting, unlike a plain broadcast, gives x a gradient of zeros.
-         .decompose = [](const Call& op) -> Results {
-           return where(constant(true, DType::kBool), op.scalar("value", op[0].dtype()), op[0]);
-         }},
+         .decompose = [](const Call& op) -> Results { return flat_in(op[0], op.scalar("value", op[0].dtype())); }},
         // A caller that knows the length gives it, so that the result's size does not depend on data.
         {.name = "arange",
          .signature = "scalar start, scalar end, scalar step, dtype dtype, sizes length = none",

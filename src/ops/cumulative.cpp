@@ -44,8 +44,7 @@ Results running_extremes(const Call& op, Scan kind) {
   const Value x = with_an_axis(op[0]);
   const Value is_record = equal(x, scan(detach(x), kind, axis)) | is_nan(x);
   const Value positions = scan(where(is_record, iota(x.shape(), axis), 0), Scan::kMax, axis);
-  Ints axes = all_axes(x.rank());
-  axes[axis] = -1;
+  const Ints axes = axes_but(x.rank(), axis);
   return {reshape(gather(x, {positions}, axes, x.shape()), op[0].shape()),
           reshape(cast(positions, dtype), op[0].shape())};
 }

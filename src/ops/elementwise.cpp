@@ -25,9 +25,6 @@ Results gradients_of_pair(const Backward& op, Value first, Value second) {
   return {cast(sum_to(first, op[0].shape()), op[0].dtype()), cast(sum_to(second, op[1].shape()), op[1].dtype())};
 }
 
-/// The `where` folds away, but gives `source` a gradient of zeros.
-Value flat_in(Value source, Value result) { return where(constant(false, DType::kBool), source, result); }
-
 /// Between float32 and int32, or float64 and int64.
 Value same_bits(Value x) {
   const bool is_long = size_of(x.dtype()) == 8;

@@ -68,8 +68,7 @@ Results grid_sample(const Call& op) {
     positions.push_back(mode == "nearest" ? rint(position) : position);
   }
   if (mode == "bilinear") return blend_at(x, positions, 0);
-  // The branch that is never taken gives the grid a gradient of zeros instead of none, as in Paddle.
-  return where(constant(true, DType::kBool), read_at(x, positions), coordinates(0));
+  return flat_in(coordinates(0), read_at(x, positions));
 }
 
 /// Applies each matrix to the coordinates (x, y, [z,] 1) of every element of an image of `output_shape`.

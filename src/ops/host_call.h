@@ -30,6 +30,11 @@ struct HostCall {
   std::span<const HostValue> operands, results;
   std::span<std::int64_t> symbols;
 
+  /// The size of an operand's or a result's axis in this call. A negative axis counts from the end.
+  std::int64_t size(const HostValue& tensor, int axis) const {
+    return tensor.type->shape[axis < 0 ? axis + tensor.type->rank() : axis].evaluate(symbols);
+  }
+
   /// The first result, holding the first operand's contents. The two may be one container.
   Container& continued() const {
     if (results[0].container != operands[0].container) *results[0].container = operands[0].take();

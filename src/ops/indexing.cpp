@@ -270,8 +270,7 @@ Results take_along_axis(const Call& op) {
     }
     x = slice(x, Shape(x.rank(), 0), source, Ints(x.rank(), 1));
   }
-  Ints axes = all_axes(x.rank());
-  axes[axis] = -1;
+  const Ints axes = axes_but(x.rank(), axis);
   return gather(x, {wrap_index(index, x.dim(axis))}, axes, shape);
 }
 

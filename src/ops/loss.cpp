@@ -111,8 +111,7 @@ Results nll_loss(const Call& op) {
   require(x.rank() >= 2, "the input needs axes of samples and classes, but it is {}-d", x.rank());
   const Value given = aligned_labels(op[1], x, 1), counted = not_equal(given, Scalar(op.integer("ignore_index")));
   const Value labels = where(counted, given, 0);
-  Ints axes = all_axes(x.rank());
-  axes[1] = -1;
+  const Ints axes = axes_but(x.rank(), 1);
   Value losses = -gather(x, {labels}, axes, labels.shape(), ErrorKind::kValue), weights = cast(counted, x.dtype());
   if (const Value weight = op.tensor("weight")) {
     require_same_shape(weight.shape(), {x.dim(1)}, "there must be one weight for each class");

@@ -8,7 +8,7 @@ namespace {
 
 void require_factors(Value x, Value y) {
   if (!is_complex(x.dtype()) && !is_complex(y.dtype())) require_same_dtype({x, y});
-  if (x.dtype() == DType::kBool) fail(ErrorKind::kRuntime, "it is not defined on bool; cast first");
+  require_numeric(x);
 }
 
 Shape batch_of(Value x) { return Shape(x.shape().begin(), x.shape().end() - std::min(x.rank(), 2)); }

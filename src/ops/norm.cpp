@@ -58,7 +58,7 @@ struct Normalized {
 /// Every axis but the channels.
 Ints batch_axes(const Call& op) {
   const int rank = op[0].rank();
-  require(rank >= 2, "'x' must have at least 2 axes, but it has {}", rank);
+  require_least_rank(op[0], 2, "x");
   Ints axes = all_axes(rank);
   axes.erase(axes.begin() + (has_channels_last(op) ? rank - 1 : 1));
   return axes;
@@ -155,7 +155,7 @@ Value normalize_groups(const Call& op, Value x, Shape grouped) {
 }
 
 Value with_channels(const Call& op) {
-  require(op[0].rank() >= 2, "'x' must have at least 2 axes, but it has {}", op[0].rank());
+  require_least_rank(op[0], 2, "x");
   return to_compute_dtype(require_float(op[0]));
 }
 
@@ -189,7 +189,7 @@ Results rms_norm(const Call& op) {
 
 /// x / (k + alpha * the mean square of `size` neighbouring channels)^beta, where missing channels count as zeros.
 Results local_response_norm(const Call& op) {
-  require(op[0].rank() >= 3, "'x' must have at least 3 axes, but it has {}", op[0].rank());
+  require_least_rank(op[0], 3, "x");
   const Value x = to_channels_first(op, require_float(op[0]));
   const std::int64_t size = op.integer("size");
   constexpr std::int64_t kWidestWindow = 1 << 16;

@@ -100,10 +100,7 @@ Value require_parameter(Value x, const std::string& what) {
   return checked(x, (x >= 0) & is_finite(x), what + " must be finite and not negative");
 }
 
-/// The `where` folds away, but gives `source` a gradient of zeros.
-Value drawn_for(Value source, Value drawn) {
-  return where(constant(false, DType::kBool), source, cast(drawn, source.dtype()));
-}
+Value drawn_for(Value source, Value drawn) { return flat_in(source, cast(drawn, source.dtype())); }
 
 Results exponential(const Call& op) {
   const DType wide = compute_dtype(require_float(op[0]).dtype());

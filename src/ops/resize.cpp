@@ -1,7 +1,6 @@
 // Resizing an image, one axis at a time.
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "ops/spatial.h"
 
@@ -36,8 +35,7 @@ struct Stretch {
   Value read(Value x, Value positions) const {
     Shape shape = x.shape();
     shape[axis] = to;
-    Ints axes = all_axes(x.rank());
-    axes[axis] = -1;
+    const Ints axes = axes_but(x.rank(), axis);
     return gather(x, {spread(clamp(cast(positions, DType::kInt64), 0, size_value(from - 1)), x)}, axes, shape);
   }
 };
@@ -56,14 +54,9 @@ Size scaled_size(const Size& extent, double factor, Value scale) {
   return contents_of(cast(clamp(size_value(extent, DType::kFloat64) * scale, 0, kLargest), DType::kInt64))[0];
 }
 
-/// The `scale` parameter: float64 numbers, back to back.
 std::vector<double> scale_factors(const Call& op) {
   constexpr double kLargest = 1 << 20;
-  if (!op.has("scale")) return {};
-  const std::string& bytes = *std::get<Bytes>(op.attribute("scale")).data;
-  require(bytes.size() % sizeof(double) == 0, "'scale' must hold float64 numbers, but it has {} bytes", bytes.size());
-  std::vector<double> factors(bytes.size() / sizeof(double));
-  if (!factors.empty()) std::memcpy(factors.data(), bytes.data(), bytes.size());
+  std::vector<double> factors = floats_argument(op, "scale");
   for (const double factor : factors) {
     require(factor > 0 && factor <= kLargest, "a scale factor must be in (0, {}], but it is {}", kLargest, factor);
   }

@@ -75,8 +75,7 @@ Results put_along_axis(const Call& op) {
   const auto [given, values] = placed_values(op, axis);
   const Combine combine = combine_named(op.text("reduce"));
   const Values indices{wrap_index(given, op[0].dim(axis))};
-  Ints axes = all_axes(op[0].rank());
-  axes[axis] = -1;
+  const Ints axes = axes_but(op[0].rank(), axis);
   if (combine == Combine::kReplace) return scatter(op[0], values, indices, axes, combine);
 
   Value x = to_compute_dtype(combine == Combine::kSum ? op[0] : require_real(op[0]));
@@ -113,7 +112,7 @@ Results masked_scatter(const Call& op) {
 /// With `wrap`, the diagonal of a tall matrix starts again after a row that is left alone.
 Results fill_diagonal(const Call& op) {
   const Value x = op[0];
-  require(x.rank() >= 2, "'x' must have at least 2 axes, but it has {}", x.rank());
+  require_least_rank(x, 2, "x");
   const Value columns = size_value(x.dim(-1));
   Value step = iota(x.shape(), 0);
   if (x.rank() == 2 && op.flag("wrap")) step = step % (columns + 1);
@@ -128,7 +127,7 @@ Results fill_diagonal(const Call& op) {
 /// `y` has the other axes of x, and then the diagonal.
 Results fill_diagonal_tensor(const Call& op) {
   const Value x = op[0];
-  require(x.rank() >= 2, "'x' must have at least 2 axes, but it has {}", x.rank());
+  require_least_rank(x, 2, "x");
   const Ints pair = distinct_axes({op.integer("dim1"), op.integer("dim2")}, x.rank());
   const Size offset = op.integer("offset"), row = max(-offset, 0), column = max(offset, 0);
   const Size length = max(min(x.dim(pair[0]) - row, x.dim(pair[1]) - column), 0);

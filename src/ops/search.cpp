@@ -6,8 +6,7 @@ namespace piragua {
 namespace {
 
 Value read_along(Value x, Value positions, int axis) {
-  Ints axes = all_axes(x.rank());
-  axes[axis] = -1;
+  const Ints axes = axes_but(x.rank(), axis);
   return gather(x, {positions}, axes, positions.shape());
 }
 

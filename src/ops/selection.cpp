@@ -8,8 +8,6 @@
 namespace piragua {
 namespace {
 
-Value flattened(Value x) { return reshape(x, {x.numel()}); }
-
 Value index_operand(const Call& op) {
   const Value index = op.tensor("index");
   if (!is_integer(index.dtype())) fail(ErrorKind::kType, "'index' must hold integers, not {}", index.dtype());

@@ -55,8 +55,7 @@ Value ragged_windows(Value x, int axis, Value start, Value end, const Size& most
   shape.push_back(most_taps);
   const int rank = x.rank() + 1;
   const Value source = along_axis(start, axis, rank) + iota({most_taps}, 0);
-  Ints axes = all_axes(x.rank());
-  axes[axis] = -1;
+  const Ints axes = axes_but(x.rank(), axis);
   const Value taps = gather(x, {minimum(source, size_value(x.dim(axis)) - 1)}, axes, shape);
   return where(source < along_axis(end, axis, rank), taps, fill);
 }

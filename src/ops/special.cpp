@@ -4,14 +4,13 @@
 
 #include "ops/composite.h"
 #include "ops/host_floats.h"
+#include "ops/primitives/rules.h"
 #include "ops/special_functions.h"
 
 namespace piragua {
 namespace {
 
 constexpr std::string_view kOne = "Tensor x", kTwo = "Tensor x, Tensor y";
-
-Types same_type(const Call& op) { return {op[0].type().without_contents()}; }
 
 Value computed(Value x) { return to_compute_dtype(require_float(to_inexact(x))); }
 

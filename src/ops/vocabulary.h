@@ -35,8 +35,12 @@ DType promoted_dtype(Value a, Value b);
 Value require_float(Value x);
 Value require_inexact(Value x);
 Value require_real(Value x);
+/// Any dtype but bool.
+Value require_numeric(Value x);
 /// The same value with no gradient.
 Value detach(Value x);
+/// `result`, which gives `source` a gradient of zeros where it would get none. It folds away.
+Value flat_in(Value source, Value result);
 
 /// One side of an elementwise op. A number takes the other side's dtype.
 struct Operand {
@@ -110,6 +114,7 @@ Value conj(Value x);
 // Index maps: fused into whatever reads them.
 /// The element counts must be equal; the caller checks that.
 Value reshape(Value x, const Shape& shape);
+Value flattened(Value x);
 Value transpose(Value x, const Ints& permutation);
 Value move_axis(Value x, int from, int to);
 Value insert_axis(Value x, int axis);
@@ -157,5 +162,7 @@ Value add_gradients(Value a, Value b);
 
 /// 0, 1, ..., count - 1.
 Ints all_axes(int count);
+/// The `axes` of a gather or a scatter that has an index for one axis, and keeps the others.
+Ints axes_but(int rank, int indexed);
 
 }  // namespace piragua

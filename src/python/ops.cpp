@@ -224,16 +224,8 @@ class OpCall {
     call.def = &op_;
     call.attributes = attributes_;
     for (const Operand& operand : operands_) {
-      if (operand.value) {
-        call.operands.push_back(operand.value->value);
-        continue;
-      }
-      const Array array = array_of(operand).on_host().copy();
-      const Bytes bytes{std::make_shared<const std::string>(array.data(), array.numel() * size_of(array.dtype))};
-      const Call literal = array.rank() == 0
-                               ? make_call("full", {Shape(), Scalar::load(array.dtype, array.data()), array.dtype})
-                               : make_call("assign_value", {bytes, to_shape(array.shape), array.dtype});
-      call.operands.push_back(program.emit(literal, location)[0]);
+      call.operands.push_back(operand.value ? operand.value->value
+                                            : program.emit_constant(array_of(operand), location));
     }
     for (const Value result : program.emit(std::move(call), location)) results.append(wrap(owner, result));
   }

@@ -31,13 +31,7 @@ Value value_in(const ProgramPointer& owner, const Tensor& tensor) {
     require(state.owner->scope == owner->scope, "a tensor of another program is used in this one");
     return state.value;
   }
-  const Array array = state.eager->array.copy_to(nullptr);
-  if (array.rank() == 0) {
-    const Scalar number = Scalar::load(array.dtype, array.data());
-    return owner->program->emit(make_call("full", {piragua::Shape(), number, array.dtype}), {})[0];
-  }
-  const Bytes bytes{std::make_shared<const std::string>(array.data(), array.numel() * size_of(array.dtype))};
-  return owner->program->emit(make_call("assign_value", {bytes, to_shape(array.shape), array.dtype}), {})[0];
+  return owner->program->emit_constant(state.eager->array, {});
 }
 
 Tensor add_parameter(const ProgramPointer& owner, const std::string& name, const Tensor& initial) {

@@ -3,23 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <memory>
 
 #include "ops/ordering.h"
 
 namespace piragua {
 namespace {
-
-std::vector<double> floats_of(const Call& op, std::string_view name) {
-  if (!op.has(name)) return {};
-  const std::string& bytes = *std::get<Bytes>(op.attribute(name)).data;
-  require(bytes.size() % sizeof(double) == 0, "'{}' must hold float64 numbers, but it has {} bytes", name,
-          bytes.size());
-  std::vector<double> numbers(bytes.size() / sizeof(double));
-  if (!numbers.empty()) std::memcpy(numbers.data(), bytes.data(), bytes.size());
-  return numbers;
-}
 
 Value table_of(const std::vector<double>& numbers, const Shape& shape, DType dtype) {
   std::string bytes(numbers.size() * size_of(dtype), '\0');
@@ -40,12 +29,12 @@ Value cells_of(const Size& rows, const Size& columns, DType dtype) {
 
 /// The width and height of each box around a cell, in Paddle's order.
 std::vector<double> prior_sides(const Call& op) {
-  const std::vector<double> smallest = floats_of(op, "min_sizes"), largest = floats_of(op, "max_sizes");
+  const std::vector<double> smallest = floats_argument(op, "min_sizes"), largest = floats_argument(op, "max_sizes");
   require(!smallest.empty(), "'min_sizes' must not be empty");
   require(largest.empty() || largest.size() == smallest.size(), "there are {} min_sizes but {} max_sizes",
           smallest.size(), largest.size());
   std::vector<double> ratios{1}, sides;
-  for (const double ratio : floats_of(op, "aspect_ratios")) {
+  for (const double ratio : floats_argument(op, "aspect_ratios")) {
     require(ratio > 0, "aspect ratios must be positive, but one is {}", ratio);
     if (std::any_of(ratios.begin(), ratios.end(), [&](double known) { return std::abs(known - ratio) < 1e-6; }))
       continue;
@@ -70,7 +59,7 @@ Results prior_box(const Call& op) {
   require_rank(require_float(op[0]), 4, "input");
   require_rank(op[1], 4, "image");
   const DType dtype = op[0].dtype();
-  const std::vector<double> sides = prior_sides(op), variances = floats_of(op, "variances");
+  const std::vector<double> sides = prior_sides(op), variances = floats_argument(op, "variances");
   require(variances.size() == 4, "there must be four variances, not {}", variances.size());
   const Size &rows = op[0].dim(2), &columns = op[0].dim(3), count = std::ssize(sides) / 2;
   const Value extent = cast(sizes_value({op[1].dim(3), op[1].dim(2)}), dtype);
@@ -135,7 +124,7 @@ Results box_coder(const Call& op) {
   const Value priors = insert_axis(cast(boxes_of(op[0], 2, "prior_box"), dtype), new_axis);
   if (!encodes) require_equal(targets.dim(1 - new_axis), op[0].dim(0), "there must be a target for each prior box");
 
-  std::vector<double> listed = floats_of(op, "variance");
+  std::vector<double> listed = floats_argument(op, "variance");
   const Value given = op.tensor("prior_box_var");
   require(listed.empty() || (!given && listed.size() == 4), "the variances must be a tensor or four numbers");
   if (given) require_same_shape(given.shape(), op[0].shape(), "there must be four variances for each prior box");

@@ -1,6 +1,6 @@
-// What the ops of object detectors share.
 #pragma once
 
+// What the ops of object detectors share.
 #include "ops/composite.h"
 
 namespace piragua {

@@ -61,10 +61,9 @@ void pool_boxes(HostCall& call) {
   const HostValue &source = call.operands[0], &result = call.results[0];
   if (result.bytes == 0) return;
   std::memset(result.data, 0, result.bytes);
-  const auto size = [&](const HostValue& tensor, int axis) { return tensor.type->shape[axis].evaluate(call.symbols); };
   const HostValue &images = is_adjoint ? result : source, &pooled = is_adjoint ? source : result;
-  const std::int64_t channels = size(images, 1), height = size(images, 2), width = size(images, 3);
-  const std::int64_t boxes = size(pooled, 0), rows = size(pooled, 2), columns = size(pooled, 3);
+  const std::int64_t channels = call.size(images, 1), height = call.size(images, 2), width = call.size(images, 3);
+  const std::int64_t boxes = call.size(pooled, 0), rows = call.size(pooled, 2), columns = call.size(pooled, 3);
   const auto* const bins = reinterpret_cast<const Bins*>(call.operands[1].data);
   const auto* const image_of = reinterpret_cast<const std::int64_t*>(call.operands[2].data);
   run_in_parts(static_cast<int>(std::min<std::int64_t>(channels, thread_count())), [&](int part, int parts) {

@@ -32,10 +32,6 @@ double overlap(const Box& a, const Box& b, double pixel) {
   return shared / (a.area(pixel) + b.area(pixel) - shared);
 }
 
-std::int64_t size_along(const HostCall& call, int operand, int axis) {
-  return call.operands[operand].type->shape[axis].evaluate(call.symbols);
-}
-
 Box box_at(const HostValue& boxes, std::int64_t at) {
   return {float_at(boxes, 4 * at), float_at(boxes, 4 * at + 1), float_at(boxes, 4 * at + 2),
           float_at(boxes, 4 * at + 3)};
@@ -104,8 +100,8 @@ void select_detections(HostCall& call) {
   const HostValue &boxes = call.operands[0], &scores = call.operands[1];
   const bool shares_boxes = scores.type->shape.size() == 3, decays = call.op.flag("decays");
   const auto* const counts = reinterpret_cast<const std::int64_t*>(call.operands[2].data);
-  const std::int64_t images = size_along(call, 2, 0), classes = size_along(call, 1, 1);
-  const std::int64_t total = size_along(call, 1, 0) * (shares_boxes ? size_along(call, 1, 2) : 1);
+  const std::int64_t images = call.size(call.operands[2], 0), classes = call.size(scores, 1);
+  const std::int64_t total = call.size(scores, 0) * (shares_boxes ? call.size(scores, 2) : 1);
   const std::int64_t most = call.op.integer("keep_top_k"), background = call.op.integer("background_label");
   const double pixel = call.op.flag("normalized") ? 0 : 1, lowest = threshold_of(call, "score_threshold");
   std::int64_t first = 0, row = 0;
@@ -144,7 +140,7 @@ void select_detections(HostCall& call) {
 /// The best anchors of one image, moved by their deltas and clipped, without those that became too small.
 Candidates proposals_of(const HostCall& call, std::int64_t image, double pixel) {
   const HostValue &scores = call.operands[0], &deltas = call.operands[1];
-  const std::int64_t kinds = size_along(call, 0, 1), cells = size_along(call, 0, 2) * size_along(call, 0, 3);
+  const std::int64_t kinds = call.size(scores, 1), cells = call.size(scores, 2) * call.size(scores, 3);
   // Anchors are ordered by cell, and scores by kind.
   const auto plane_of = [&](std::int64_t anchor) { return image * kinds + anchor % kinds; };
   std::vector<std::pair<double, std::int64_t>> order(kinds * cells);
@@ -187,7 +183,7 @@ void select_proposals(HostCall& call) {
   const double pixel = call.op.flag("pixel_offset") ? 1 : 0;
   const float threshold = threshold_of(call, "nms_thresh");
   const std::int64_t most = call.op.integer("post_nms_top_n");
-  for (std::int64_t image = 0, row = 0; image < size_along(call, 0, 0); ++image) {
+  for (std::int64_t image = 0, row = 0; image < call.size(call.operands[0], 0); ++image) {
     Candidates kept = proposals_of(call, image, pixel);
     if (threshold > 0) kept = suppressed(kept, threshold, threshold_of(call, "eta"), pixel, most > 0 ? most : -1);
     // As in Paddle, later layers never get an image without a box.

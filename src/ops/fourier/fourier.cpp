@@ -145,7 +145,7 @@ bool runs_along_first(const Call& op, int least_rank) {
   const std::int64_t axis = op.integer("axis"), hop = op.integer("hop_length");
   require(axis == 0 || axis == -1, "'axis' must be 0 or -1, not {}", axis);
   require(hop > 0, "'hop_length' must be positive, not {}", hop);
-  require(op[0].rank() >= least_rank, "'x' must have at least {} axes, but it has {}", least_rank, op[0].rank());
+  require_least_rank(op[0], least_rank, "x");
   return axis == 0;
 }
 

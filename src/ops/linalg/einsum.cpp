@@ -193,7 +193,7 @@ Results einsum(const Call& op) {
   if (std::none_of(terms.begin(), terms.end(), [](const Labelled& term) { return is_complex(term.value.dtype()); })) {
     require_same_dtype(op.operands);
   }
-  if (op[0].dtype() == DType::kBool) fail(ErrorKind::kRuntime, "it is not defined on bool; cast first");
+  require_numeric(op[0]);
   for (Labelled& term : terms) term = without_repeats(term);
   const std::map<char, Size> sizes = unify_sizes(terms);
   for (const char label : output) require(sizes.contains(label), "the result's label '{}' stands in no input", label);

@@ -6,8 +6,6 @@
 namespace piragua::linalg {
 namespace {
 
-Value flattened(Value x) { return reshape(x, {x.numel()}); }
-
 /// The sum of the weights in each of `count` bins. An element that is not `inside` is left out.
 Value tally(Value bins, Value is_inside, Value weights, const Size& count) {
   return scatter(constant(0, weights.dtype(), {count}), where(is_inside, weights, 0), {where(is_inside, bins, 0)}, {-1},

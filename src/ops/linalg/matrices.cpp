@@ -33,7 +33,7 @@ Results chosen_diagonal(const Call& op) {
 }
 
 Results trace(const Call& op) {
-  if (op[0].dtype() == DType::kBool) fail(ErrorKind::kRuntime, "it is not defined on bool; cast first");
+  require_numeric(op[0]);
   const Value diagonal = chosen_diagonal(op)[0];
   return sum(diagonal, {diagonal.rank() - 1});
 }

@@ -23,13 +23,10 @@ struct Batch {
   explicit Batch(HostCall& host_call, int own_axes = 2) : call(host_call), dtype(call.operands[0].type->dtype) {
     const Shape& shape = call.operands[0].type->shape;
     count = product(std::span(shape).first(shape.size() - own_axes)).evaluate(call.symbols);
-    rows = size(call.operands[0], -own_axes);
-    columns = size(call.operands[0], -1);
+    rows = call.size(call.operands[0], -own_axes);
+    columns = call.size(call.operands[0], -1);
   }
 
-  std::int64_t size(const HostValue& value, int axis) const {
-    return value.type->shape.end()[axis].evaluate(call.symbols);
-  }
   char* operand(int which, std::int64_t i) const { return part(call.operands[which], i); }
   char* result(int which, std::int64_t i) const { return part(call.results[which], i); }
   char* part(const HostValue& value, std::int64_t i) const { return value.data + value.bytes / count * i; }
@@ -164,7 +161,7 @@ void run_lu(HostCall& call) {
 
 void run_pivot_order(HostCall& call) {
   const Batch batch(call, 1);
-  const std::int64_t rows = batch.size(call.results[0], -1);
+  const std::int64_t rows = call.size(call.results[0], -1);
   for (std::int64_t i = 0; i < batch.count; ++i) {
     const auto* pivots = reinterpret_cast<const std::int32_t*>(batch.operand(0, i));
     auto* order = reinterpret_cast<std::int32_t*>(batch.result(0, i));
@@ -181,7 +178,7 @@ void run_pivot_order(HostCall& call) {
 void run_solve(HostCall& call) {
   const Batch batch(call);
   if (batch.has_nothing_to_write()) return;
-  const std::int64_t n = batch.rows, sides = batch.size(call.operands[1], -1);
+  const std::int64_t n = batch.rows, sides = call.size(call.operands[1], -1);
   // OpenBLAS's gesv wakes its threads for the smallest matrix; these two do not.
   Routine getrf(batch.dtype, "getrf"), getrs(batch.dtype, "getrs");
   Matrix a(batch.dtype, n, n), b(batch.dtype, n, sides), pivots(DType::kInt32, n);
@@ -198,7 +195,7 @@ void run_solve(HostCall& call) {
 void run_triangular_solve(HostCall& call) {
   const Batch batch(call);
   if (batch.has_nothing_to_write()) return;
-  const std::int64_t n = batch.rows, sides = batch.size(call.operands[1], -1);
+  const std::int64_t n = batch.rows, sides = call.size(call.operands[1], -1);
   Routine trsm(batch.dtype, "trsm");
   Matrix one(batch.dtype, 1);
   set_diagonal_to_one(one, batch.dtype, 1);
@@ -230,7 +227,7 @@ void run_cholesky(HostCall& call) {
 void run_qr(HostCall& call) {
   const Batch batch(call);
   if (batch.has_nothing_to_write()) return;
-  const std::int64_t m = batch.rows, n = batch.columns, k = std::min(m, n), width = batch.size(call.results[0], -1);
+  const std::int64_t m = batch.rows, n = batch.columns, k = std::min(m, n), width = call.size(call.results[0], -1);
   Routine geqrf(batch.dtype, "geqrf"), orgqr(batch.dtype, "orgqr", "ungqr");
   Matrix a(batch.dtype, m, n), q(batch.dtype, m, width), tau(batch.dtype, k);
   for (std::int64_t i = 0; i < batch.count; ++i) {
@@ -249,8 +246,8 @@ void run_svd(HostCall& call) {
   if (batch.has_nothing_to_write()) return;
   const bool has_vectors = call.results.size() > 1;
   const std::int64_t m = batch.rows, n = batch.columns, k = std::min(m, n);
-  const std::int64_t u_columns = has_vectors ? batch.size(call.results[1], -1) : 0;
-  const std::int64_t v_rows = has_vectors ? batch.size(call.results[2], -2) : 0;
+  const std::int64_t u_columns = has_vectors ? call.size(call.results[1], -1) : 0;
+  const std::int64_t v_rows = has_vectors ? call.size(call.results[2], -2) : 0;
   const char job = !has_vectors ? 'N' : call.op.flag("is_full") ? 'A' : 'S';
   const std::int64_t real_parts = has_vectors ? k * std::max(5 * k + 7, 2 * (m + n) + 1) : 7 * k;
   Routine gesdd(batch.dtype, "gesdd");
@@ -327,7 +324,7 @@ void run_eig(HostCall& call) {
 void run_lstsq(HostCall& call) {
   const Batch batch(call);
   const std::string& driver = call.op.text("driver");
-  const std::int64_t m = batch.rows, n = batch.columns, k = std::min(m, n), given = batch.size(call.operands[1], -1);
+  const std::int64_t m = batch.rows, n = batch.columns, k = std::min(m, n), given = call.size(call.operands[1], -1);
   // Some drivers refuse, or skip the rank, when there is no right-hand side.
   const std::int64_t sides = std::max<std::int64_t>(given, 1), height = std::max(m, n);
   // gelsd takes no length for its integers: this is its documented need, with 32 levels of subdivision at most.

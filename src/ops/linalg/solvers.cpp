@@ -89,8 +89,7 @@ Types row_order_types(const Call& op) {
 
 Value take_rows(Value x, Value order) {
   x = with_batch(x, broadcast_shapes(batch_of(x), batch_of(as_column(order))));
-  Ints axes = all_axes(x.rank());
-  axes[x.rank() - 2] = -1;
+  const Ints axes = axes_but(x.rank(), x.rank() - 2);
   return gather(x, {as_column(order)}, axes, x.shape());
 }
 
@@ -232,8 +231,7 @@ Results inverse(const Call& op) {
 Results matrix_power(const Call& op) {
   const std::int64_t n = op.integer("n");
   Value square = require_square(op[0]), result;
-  // The identity is tied to x, so that x gets a gradient of zeros.
-  if (n == 0) return where(constant(true, DType::kBool), identity_like(square), square);
+  if (n == 0) return flat_in(square, identity_like(square));
   if (n < 0) square = emit("inverse", {square});
   for (std::int64_t rest = n; rest != 0; rest /= 2) {
     if (rest % 2 != 0) result = result ? times(result, square) : square;

@@ -256,6 +256,8 @@ Value where(Value condition, const Operand& a, const Operand& b) {
   return emit("prim.select", {x, y, broadcast_to(cast(condition, DType::kBool), x.shape())});
 }
 
+Value flat_in(Value source, Value result) { return where(constant(false, DType::kBool), source, result); }
+
 Value checked(Value x, Value holds, const std::string& problem) {
   return emit("prim.checked", {x, broadcast_to(holds, x.shape()), problem});
 }

@@ -4,8 +4,6 @@
 namespace piragua {
 namespace {
 
-Types part_type(const Call& op) { return {{real_dtype(op[0].dtype()), op[0].shape()}}; }
-
 const OpFamily kFamily({
     {.name = "prim.complex",
      .signature = "Tensor real, Tensor imag",

@@ -48,4 +48,9 @@ Value require_float(Value x) { return require_dtype(x, is_float(x.dtype()), "flo
 Value require_inexact(Value x) { return require_dtype(x, is_inexact(x.dtype()), "floating-point or complex"); }
 Value require_real(Value x) { return require_dtype(x, !is_complex(x.dtype()), "real"); }
 
+Value require_numeric(Value x) {
+  if (x.dtype() == DType::kBool) fail(ErrorKind::kRuntime, "it is not defined on bool; cast first");
+  return x;
+}
+
 }  // namespace piragua

@@ -226,12 +226,6 @@ Value clamped_positions(const Shape& shape, int axis, const Size& extent) {
   return minimum(iota(shape, axis), size_value(extent - 1));
 }
 
-Ints axes_but(int rank, int indexed) {
-  Ints axes = all_axes(rank);
-  axes[indexed] = -1;
-  return axes;
-}
-
 bool is_whole(Value x, const Shape& shape, const Shape& starts, const Ints& steps) {
   return x.shape() == shape && starts == Shape(shape.size(), 0) && steps == Ints(shape.size(), 1);
 }
@@ -264,7 +258,15 @@ Ints all_axes(int count) {
   return axes;
 }
 
+Ints axes_but(int rank, int indexed) {
+  Ints axes = all_axes(rank);
+  axes[indexed] = -1;
+  return axes;
+}
+
 Value reshape(Value x, const Shape& shape) { return x.shape() == shape ? x : emit("prim.reshape", {x, shape}); }
+
+Value flattened(Value x) { return reshape(x, {x.numel()}); }
 
 Value transpose(Value x, const Ints& permutation) {
   return permutation == all_axes(x.rank()) ? x : emit("prim.transpose", {x, permutation});

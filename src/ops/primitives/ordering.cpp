@@ -71,11 +71,6 @@ const Entry* sort_entries(Entry* entries, Entry* spare, std::int64_t count) {
   return entries;
 }
 
-std::int64_t size_at(const HostCall& call, const HostValue& value, int axis) {
-  const Shape& shape = value.type->shape;
-  return shape[axis < 0 ? shape.size() - 1 : axis].evaluate(call.symbols);
-}
-
 std::span<std::int64_t> positions_in(const HostValue& value) {
   return {reinterpret_cast<std::int64_t*>(value.data), static_cast<std::size_t>(value.bytes / 8)};
 }
@@ -89,7 +84,7 @@ void sort_last_axis(HostCall& call) {
   const HostValue& x = call.operands[0];
   const std::span<std::int64_t> result = positions_in(call.results[0]);
   if (result.empty()) return;
-  const std::int64_t length = size_at(call, x, -1), count = size_at(call, call.results[0], -1);
+  const std::int64_t length = call.size(x, -1), count = call.size(call.results[0], -1);
   require(count <= length, "{} elements cannot be chosen from {}", count, length);
   const std::int64_t rows = std::ssize(result) / count;
   const Key flip = call.op.flag("descending") ? UINT64_MAX : 0;
@@ -112,7 +107,7 @@ void sort_last_axis(HostCall& call) {
 void sort_rows(HostCall& call) {
   const HostValue& x = call.operands[0];
   const std::span<std::int64_t> order = positions_in(call.results[0]);
-  const std::int64_t rows = std::ssize(order), columns = size_at(call, x, 1);
+  const std::int64_t rows = std::ssize(order), columns = call.size(x, 1);
   if (rows == 0) return;
   std::iota(order.begin(), order.end(), 0);
   const Buffer scratch(2 * rows * std::int64_t{sizeof(Entry)});
@@ -130,8 +125,8 @@ void sort_rows(HostCall& call) {
 void search_sorted(HostCall& call) {
   const HostValue &sorted = call.operands[0], &values = call.operands[1];
   const std::span<std::int64_t> result = positions_in(call.results[0]);
-  const std::int64_t count = std::ssize(result), length = size_at(call, sorted, -1);
-  const std::int64_t per_row = sorted.type->rank() == 1 ? count : size_at(call, values, -1);
+  const std::int64_t count = std::ssize(result), length = call.size(sorted, -1);
+  const std::int64_t per_row = sorted.type->rank() == 1 ? count : call.size(values, -1);
   const bool after_equals = call.op.flag("after_equals");
   const DType dtype = sorted.type->dtype;
   run_in_parts(parts_for(count, count), [&](int part, int parts) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/composite.h"
 #include "ops/primitives/rules.h"
 
 namespace piragua {
@@ -14,11 +15,6 @@ Shape sizes_where(const Shape& shape, const Ints& axes, bool listed) {
     if (contains(axes, axis) == listed) sizes.push_back(shape[axis]);
   }
   return sizes;
-}
-
-Shape with_ones(Shape shape, const Ints& axes) {
-  for (const std::int64_t axis : axes) shape.at(axis) = 1;
-  return shape;
 }
 
 Expr reduced_term(Element& e) {
@@ -42,7 +38,7 @@ Value product_of_others(Value x, const Ints& axes) {
 
 Results reduce_gradient(const Backward& op) {
   const Ints axes = op.ints("axes");
-  const Shape kept = with_ones(op[0].shape(), axes);
+  const Shape kept = collapse_axes(op[0].shape(), axes);
   const Value g = reshape(op.g, kept);
   switch (combine_parameter(op)) {
     case Combine::kSum:
@@ -144,7 +140,7 @@ const OpFamily kFamily({
 Value reduce(Value x, Combine combine, const Ints& axes, bool keepdim) {
   if (axes.empty()) return x;
   const Value result = emit("prim.reduce", {x, axes, static_cast<int>(combine)});
-  return keepdim ? reshape(result, with_ones(x.shape(), axes)) : result;
+  return keepdim ? reshape(result, collapse_axes(x.shape(), axes)) : result;
 }
 
 Value sum(Value x, const Ints& axes, bool keepdim) { return reduce(x, Combine::kSum, axes, keepdim); }

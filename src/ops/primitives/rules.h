@@ -9,6 +9,7 @@ namespace piragua {
 
 inline Types same_type(const Call& op) { return {op[0].type().without_contents()}; }
 
+inline Types part_type(const Call& op) { return {{real_dtype(op[0].dtype()), op[0].shape()}}; }
 inline Expr same_element(Element& e) { return e[0]; }
 
 inline Results same_gradient(const Backward& op) { return op.g; }

@@ -17,8 +17,6 @@ Types float_type(const Call& op) {
   return inexact_type(op);
 }
 
-Types part_type(const Call& op) { return {{real_dtype(op[0].dtype()), op[0].shape()}}; }
-
 Expr float_operand(Element& e) { return convert(e[0], compute_dtype(e.type.dtype)); }
 
 Expr applied(Element& e) { return apply(e.op.def->rules.scalar_op, float_operand(e)); }
