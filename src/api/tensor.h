@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/release_chain.h"
 #include "runtime/array.h"
 
 namespace piragua {
@@ -25,6 +26,9 @@ using GradientHooks = std::map<std::uint64_t, std::function<Tensor(const Tensor&
 struct TensorData {
   explicit TensorData(Array elements)
       : array(std::move(elements)), history_version(array.buffer ? array.buffer.recorded_version() : 0) {}
+  ~TensorData() {
+    if (grad) release_chain(std::move(grad));
+  }
 
   Array array;
   bool stop_gradient = true;

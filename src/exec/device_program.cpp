@@ -59,7 +59,7 @@ void DeviceProgram::plan_tasks() {
     if (!task.parts.on_device) continue;
     requests.push_back({&task.parts.on_device->kernel, task.stretch < 0 ? task.is_number : std::vector<bool>()});
   }
-  const std::vector<const gpu::DeviceKernel*> kernels = gpu::compile_kernels(device_, requests);
+  const auto kernels = gpu::compile_kernels(device_, requests);
   auto next = kernels.begin();
   for (Task& task : tasks_) {
     if (task.parts.on_device) task.kernel = *next++;

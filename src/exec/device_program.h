@@ -45,7 +45,7 @@ class DeviceProgram {
   /// What a step needs beside its `Executable::Action`.
   struct Task {
     SlotPlacement::Parts parts;
-    const gpu::DeviceKernel* kernel = nullptr;
+    std::shared_ptr<const gpu::DeviceKernel> kernel;
     /// For each buffer of that kernel, whether it is a number of the host's.
     std::vector<bool> is_number;
     /// Where its faults begin in `faults_`.

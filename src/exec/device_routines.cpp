@@ -40,9 +40,9 @@ Kernel add_kernel(DType dtype, int /*rank*/) {
 
 const gpu::DeviceKernel& compiled(Device& device, Kernel (*make)(DType, int), DType dtype, int rank) {
   using Key = std::tuple<Device*, std::uintptr_t, DType, int>;
-  static auto* const known = new std::map<Key, const gpu::DeviceKernel*>;
+  static auto* const known = new std::map<Key, std::shared_ptr<const gpu::DeviceKernel>>;
   const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
-  const gpu::DeviceKernel*& found = (*known)[{&device, reinterpret_cast<std::uintptr_t>(make), dtype, rank}];
+  auto& found = (*known)[{&device, reinterpret_cast<std::uintptr_t>(make), dtype, rank}];
   if (!found) {
     const Kernel kernel = make(dtype, rank);
     found = gpu::compile_kernels(device, std::array{gpu::KernelRequest{&kernel}})[0];

@@ -73,7 +73,15 @@ def leaf_that_gains_a_history(x):
     return y
 
 
+def with_gradient(gradient):
+    x = paddle.to_tensor([1.0], stop_gradient=False)
+    x.grad = gradient
+    return x
+
+
 OWNERS = {
+    "gradients": with_gradient,
+    "gradients with a history": lambda x: with_gradient(x * 1),
     "leaves": leaf_that_gains_a_history,
     "loans": lambda x: paddle.from_dlpack(np.from_dlpack(x.detach())),
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <map>
@@ -13,6 +14,13 @@
 struct PiraguaGraph {
   std::vector<std::function<PiraguaStatus()>> steps;
 };
+
+/// Only hollow kernels are these; the others are the real plug-in's.
+struct PiraguaKernel {
+  bool exists = true;
+};
+
+__attribute__((visibility("default"))) std::atomic<int> piragua_mock_kernels;
 
 namespace piragua::mock {
 namespace {
@@ -105,7 +113,23 @@ void make_small(PiraguaDevicePlugin& table) {
   };
 }
 
+/// Kernels cost nothing to make and do nothing, and are counted in `piragua_mock_kernels`.
+void make_kernels_hollow(PiraguaDevicePlugin& table) {
+  table.compile = [](PiraguaDevice*, const char*, const char*, PiraguaSink, void*, PiraguaKernel** made) {
+    *made = new PiraguaKernel;
+    return ++piragua_mock_kernels, PIRAGUA_OK;
+  };
+  // They are never freed, so a launch can tell that one is gone.
+  table.kernel_destroy = [](PiraguaKernel* kernel) {
+    return kernel->exists = false, --piragua_mock_kernels, PIRAGUA_OK;
+  };
+  table.launch = [](PiraguaStream*, PiraguaKernel* kernel, const PiraguaLaunch*) {
+    return submit([=] { return kernel->exists ? PIRAGUA_OK : PIRAGUA_FAILED; });
+  };
+}
+
 void add_faults(PiraguaDevicePlugin& table) {
+  if (has_fault("hollow")) make_kernels_hollow(table);
   if (has_fault("version")) table.version = PIRAGUA_DEVICE_VERSION + 1;
   if (has_fault("no-fill")) table.fill = nullptr;
   if (has_fault("half-a-graph")) table.graph_replay = nullptr;

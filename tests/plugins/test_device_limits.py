@@ -1,5 +1,6 @@
 """The limits that a device states decide how it is scheduled, or give a clear error."""
 
+import json
 import os
 import subprocess
 import sys
@@ -36,3 +37,45 @@ def test_a_small_device_works_or_says_what_it_lacks(fault, expected):
     result = subprocess.run([sys.executable, "-c", SCRIPT], env=variables, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr
     assert expected in result.stdout
+
+
+MANY_KERNELS = """
+import ctypes, json, sys
+import numpy as np
+import piragua as paddle
+from piragua import _core
+
+paddle.enable_static()
+place = paddle.CustomPlace("mock", 0)
+
+def scaler(factor):
+    executor = paddle.static.Executor(place)
+    with paddle.static.program_guard(paddle.static.Program()):
+        y = paddle.static.data("x", [3]) * float(factor)
+
+    def compilations():
+        before = _core.counters()["kernels_compiled"]
+        executor.run(y.program, {"x": np.ones(3, "float32")}, [y])
+        return _core.counters()["kernels_compiled"] - before
+
+    return compilations
+
+held, most = scaler(-3), 0
+assert held() == 1
+alive = ctypes.c_int.in_dll(ctypes.CDLL(sys.argv[1]), "piragua_mock_kernels")
+for factor in range(2, 3500):
+    assert scaler(factor)() == 1
+    most = max(most, alive.value)
+print(json.dumps([most, held(), scaler(-3)(), scaler(3499)(), scaler(2)()]))
+"""
+
+
+def test_kernels_that_no_program_holds_are_destroyed():
+    variables = os.environ | {"PIRAGUA_PLUGIN_PATH": str(MOCK.parent), "PIRAGUA_MOCK_FAULT": "hollow"}
+    command = [sys.executable, "-c", MANY_KERNELS, MOCK]
+    result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    most, *compilations = json.loads(result.stdout)
+    assert 1024 < most <= 2048 + 256 + 1
+    # Only the oldest has gone.
+    assert compilations == [0, 0, 0, 1]

@@ -33,11 +33,23 @@ struct Job {
   std::exception_ptr failure;
 };
 
-CodeCache& code_in_memory() {
+struct Code {
+  /// Unlinks the code when it goes, which needs the kernel cache's lock.
+  std::shared_ptr<void> object;
+  CompiledKernel kernel;
+};
+
+CodeCache<const Code>& code_in_memory() {
   // Each takes a few pages, and two or three of the 65,530 mappings that Linux allows a process.
   constexpr std::size_t kMostIdle = 2048;
-  static auto* const cache = new CodeCache(kMostIdle);
+  static auto* const cache = new CodeCache<const Code>(kMostIdle);
   return *cache;
+}
+
+std::shared_ptr<const Code> keep(const std::string& key, Code code) {
+  std::shared_ptr<const Code> kept = code_in_memory().add(key, std::make_shared<const Code>(std::move(code)));
+  code_in_memory().remove_surplus();
+  return kept;
 }
 
 KernelFunction function_named(const std::string& name) { return reinterpret_cast<KernelFunction>(address_of(name)); }
@@ -152,11 +164,11 @@ KernelStatus CompiledKernel::launch(char* const* buffers, const std::int64_t* sy
 void* compile_function(const std::string& description, const CodeWriter& write, HeldCode& held) {
   const std::lock_guard lock(shared_lock(SharedLock::kKernelCache));
   const std::string key = key_for(description);
-  std::shared_ptr<const CodeCache::Code> code = code_in_memory().find(key);
+  std::shared_ptr<const Code> code = code_in_memory().find(key);
   if (!code) {
-    CodeCache::Code loaded{load_object(object_for(key, write))};
+    Code loaded{load_object(object_for(key, write))};
     loaded.kernel.main = function_named(key);
-    code = code_in_memory().add(key, std::move(loaded));
+    code = keep(key, std::move(loaded));
   }
   held.push_back(code);
   return reinterpret_cast<void*>(code->kernel.main);
@@ -189,10 +201,10 @@ std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const
   });
   for (const auto& [key, job] : jobs) {
     if (job.failure) std::rethrow_exception(job.failure);
-    CodeCache::Code code{load_object(job.object), {job.schedule->plan(), function_named(key)}};
+    Code code{load_object(job.object), {job.schedule->plan(), function_named(key)}};
     if (code.kernel.plan.finishing_tasks) code.kernel.finish = function_named(key + kFinishSuffix);
     if (code.kernel.plan.preparation) code.kernel.preparer = function_named(key + kPrepareSuffix);
-    held.push_back(code_in_memory().add(key, std::move(code)));
+    held.push_back(keep(key, std::move(code)));
   }
 
   std::vector<const CompiledKernel*> compiled;

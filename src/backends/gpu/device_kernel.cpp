@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "backends/cpu/code_cache.h"
 #include "backends/gpu/functions.h"
 #include "backends/gpu/library_product.h"
 #include "backends/gpu/limits.h"
@@ -92,15 +93,15 @@ class ScheduledKernel final : public DeviceKernel {
     {
       const std::lock_guard lock(mutex_);
       for (const auto& [known, function] : functions_) {
-        if (known == form) return function;
+        if (known == form) return function.get();
       }
     }
     require_room_for_arguments(device_, schedule_, form);
     // Unlocked, since the device may make this wait for a thread that is about to launch the same kernel.
-    PiraguaKernel* function = function_on(device_, schedule_.function(form, kFunctionName));
+    const Device::KernelHandle function = function_on(device_, schedule_.function(form, kFunctionName));
     const std::lock_guard lock(mutex_);
     functions_.emplace_back(form, function);
-    return function;
+    return function.get();
   }
 
   void compile(const Plan& plan) const {
@@ -142,7 +143,7 @@ class ScheduledKernel final : public DeviceKernel {
   std::optional<Kernel> unexpanded_;
   mutable std::mutex mutex_;
   mutable std::map<Ints, std::shared_ptr<const Launches>> launches_;
-  mutable std::vector<std::pair<Form, PiraguaKernel*>> functions_;
+  mutable std::vector<std::pair<Form, Device::KernelHandle>> functions_;
 };
 
 void prepare_in_parallel(const std::vector<const ScheduledKernel*>& kernels) {
@@ -168,21 +169,25 @@ std::unique_ptr<DeviceKernel> schedule_kernel(Device& device, const KernelReques
   return std::make_unique<ScheduledKernel>(device, request, target);
 }
 
-std::vector<const DeviceKernel*> compile_kernels(Device& device, std::span<const KernelRequest> requests) {
-  static auto* const known = new std::map<std::pair<const Device*, std::string>, ScheduledKernel>;
+std::vector<std::shared_ptr<const DeviceKernel>> compile_kernels(Device& device,
+                                                                 std::span<const KernelRequest> requests) {
+  constexpr std::size_t kMostIdle = 2048;
+  static auto* const known = new cpu::CodeCache<const DeviceKernel>(kMostIdle);
   static std::mutex mutex;
-  std::vector<const DeviceKernel*> kernels;
+  std::vector<std::shared_ptr<const DeviceKernel>> kernels;
   std::vector<const ScheduledKernel*> fresh;
   for (const KernelRequest& request : requests) {
-    std::string description = to_text(*request.kernel);
+    std::string description = device.name() + to_text(*request.kernel);
     for (std::size_t buffer = 0; buffer < request.on_host.size(); ++buffer) {
       if (request.on_host[buffer]) description += fmt::format(" b{}", buffer);
     }
     const std::lock_guard lock(mutex);
-    const auto [entry, is_new] =
-        known->try_emplace({&device, std::move(description)}, device, request, target_of(device));
-    kernels.push_back(&entry->second);
-    if (is_new) fresh.push_back(&entry->second);
+    if (kernels.emplace_back(known->find(description))) continue;
+    const auto made = std::make_shared<const ScheduledKernel>(device, request, target_of(device));
+    kernels.back() = known->add(description, made);
+    fresh.push_back(made.get());
+    // This calls no driver, since `function_on` still holds their functions.
+    known->remove_surplus();
   }
   if (!fresh.empty()) prepare_in_parallel(fresh);
   return kernels;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct FaultSink {
   std::int64_t first_fault = 0;
 };
 
-/// A kernel's code on one device. It lasts as long as the process, and any number of threads may launch it.
+/// A kernel's code on one device. Any number of threads may launch it, and a graph that recorded a launch needs it
+/// kept.
 class DeviceKernel {
  public:
   virtual ~DeviceKernel() = default;
@@ -44,6 +46,7 @@ class DeviceKernel {
 };
 
 /// Takes each kernel from memory, or else from disk, and compiles the rest.
-std::vector<const DeviceKernel*> compile_kernels(Device& device, std::span<const KernelRequest> requests);
+std::vector<std::shared_ptr<const DeviceKernel>> compile_kernels(Device& device,
+                                                                 std::span<const KernelRequest> requests);
 
 }  // namespace piragua::gpu

@@ -22,7 +22,7 @@ void FixedFunction::run(Device& device, std::int64_t items, const std::vector<ch
   arguments.push_back(value_argument(&items, sizeof items));
   for (const std::int64_t& value : values) arguments.push_back(value_argument(&value, sizeof value));
   const Target target = target_of(device);
-  launch_groups(device, function_on(device, source(target, kFunctionName)), groups_for(items, target),
+  launch_groups(device, function_on(device, source(target, kFunctionName)).get(), groups_for(items, target),
                 target.group_size, arguments);
 }
 

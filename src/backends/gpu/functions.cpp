@@ -1,8 +1,8 @@
 #include "backends/gpu/functions.h"
 
-#include <map>
 #include <mutex>
 
+#include "backends/cpu/code_cache.h"
 #include "backends/cpu/disk_cache.h"
 #include "backends/gpu/dialect.h"
 #include "backends/gpu/limits.h"
@@ -18,14 +18,16 @@ Target target_of(const Device& device) {
           info.has_float64 != 0, info.is_cpu != 0, kThreadsOfAUnit * std::max<std::int64_t>(info.compute_units, 1)};
 }
 
-PiraguaKernel* function_on(Device& device, const std::string& source) {
+Device::KernelHandle function_on(Device& device, const std::string& source) {
+  // Most that are worth keeping are held by the kernels in memory.
+  constexpr std::size_t kMostIdle = 256;
   // Never destroyed: a driver may be gone by the time that statics are.
-  static auto* const loaded = new std::map<std::pair<const Device*, std::string>, Device::KernelHandle>;
+  static auto* const loaded = new cpu::CodeCache<PiraguaKernel>(kMostIdle);
   static std::mutex mutex;
   const std::string key = cpu::cache_key(device.type() + device.info().compiler + source);
   {
     const std::lock_guard lock(mutex);
-    if (const auto found = loaded->find({&device, key}); found != loaded->end()) return found->second.get();
+    if (Device::KernelHandle found = loaded->find(device.name() + key)) return found;
   }
   const StandardFloatMode standard;
   Device::KernelHandle function;
@@ -39,8 +41,12 @@ PiraguaKernel* function_on(Device& device, const std::string& source) {
     ++counters.kernels_compiled;
     if (!binary.empty()) cpu::write_cached_object(key, binary);
   }
+  // These go after the lock, since that waits for the device, whose turn may be with a thread that needs a function.
+  std::vector<Device::KernelHandle> surplus;
   const std::lock_guard lock(mutex);
-  return loaded->try_emplace({&device, key}, function).first->second.get();
+  Device::KernelHandle kept = loaded->add(device.name() + key, function);
+  surplus = loaded->remove_surplus();
+  return kept;
 }
 
 void launch_groups(Device& device, PiraguaKernel* function, std::int64_t groups, int group_size,

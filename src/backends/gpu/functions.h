@@ -10,9 +10,9 @@ namespace piragua::gpu {
 /// What a function is called in a source of its own.
 inline constexpr const char* kFunctionName = "piragua_kernel";
 
-/// Takes the function from memory, or else from disk, or compiles it after the prelude. It lasts as long as the
-/// process. Several threads may compile at once.
-PiraguaKernel* function_on(Device& device, const std::string& source);
+/// Takes the function from memory, or else from disk, or compiles it after the prelude. Several threads may compile
+/// at once.
+Device::KernelHandle function_on(Device& device, const std::string& source);
 
 void launch_groups(Device& device, PiraguaKernel* function, std::int64_t groups, int group_size,
                    std::span<const PiraguaArgument> arguments);
