@@ -94,7 +94,7 @@ const OpFamily kFamily({
      .decompose = mean_gradients},
     {.name = "prim.start_bucket",
      .signature = "Tensor[] parts, int group, int first, bool is_early = false",
-     .traits = kEffect | kKeepsHalves,
+     .traits = kEffect | kKeepsHalves | kStartsBucket,
      .infer = [](const Call&) { return Types{}; },
      .run = start_bucket},
     {.name = "prim.finish_bucket",

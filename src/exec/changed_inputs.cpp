@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "ops/call.h"
+#include "ops/op_def.h"
 #include "passes/functionalise.h"
 
 namespace piragua {
 
 bool leaves_operands_alone(const Operation& op) {
-  if (op.name() != "batch_norm") return false;
-  const Call call(op);
-  return call.flag("use_global_stats") || (call.flag("is_test") && !call.flag("trainable_statistics"));
+  return rules_of(op).updates_nothing && rules_of(op).updates_nothing(Call(op));
 }
 
 Values changed_inputs(const Program& program) {

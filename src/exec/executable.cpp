@@ -1,6 +1,8 @@
 #include "exec/executable.h"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <unordered_set>
 
 #include "exec/arena.h"
@@ -8,6 +10,23 @@
 #include "runtime/float_mode.h"
 
 namespace piragua {
+namespace {
+
+std::atomic<void (*)()> interrupt_poll{nullptr};
+
+}  // namespace
+
+void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
+
+void poll_for_interrupt() {
+  if (auto* ask = interrupt_poll.load()) ask();
+}
+
+Error error_of(const Fault& fault, std::int64_t culprit, std::span<const std::int64_t> symbols) {
+  const Scalar value = fault.is_float ? Scalar(std::bit_cast<double>(culprit)) : Scalar(culprit);
+  const std::string limit = fault.limit ? std::to_string(fault.limit->evaluate(symbols)) : "";
+  return {fault.kind, fault.before + value.to_string() + fault.after + limit, fault.op, fault.location};
+}
 
 Executable::Executable(HostProgram program, int known_symbols, int symbol_count, ExecutionMode mode)
     : program_(std::move(program)),

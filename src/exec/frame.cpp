@@ -1,7 +1,6 @@
 #include "exec/frame.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "exec/kept_operands.h"
@@ -17,24 +16,11 @@
 namespace piragua {
 namespace {
 
-std::atomic<void (*)()> interrupt_poll{nullptr};
 /// A loop looks up from its work about this often, and at least once in so many trips, in case they slow down.
 constexpr auto kPollInterval = std::chrono::microseconds(250);
 constexpr std::int64_t kMostTripsBetweenPolls = 2048;
 
 }  // namespace
-
-void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
-
-void poll_for_interrupt() {
-  if (auto* ask = interrupt_poll.load()) ask();
-}
-
-Error error_of(const Fault& fault, std::int64_t culprit, std::span<const std::int64_t> symbols) {
-  const Scalar value = fault.is_float ? Scalar(std::bit_cast<double>(culprit)) : Scalar(culprit);
-  const std::string limit = fault.limit ? std::to_string(fault.limit->evaluate(symbols)) : "";
-  return {fault.kind, fault.before + value.to_string() + fault.after + limit, fault.op, fault.location};
-}
 
 Frame::Frame(const Executable& executable, const Executable::Binding& binding, Inputs inputs, std::span<Array> results)
     : executable_(executable),

@@ -16,11 +16,6 @@ std::set<std::pair<std::string, std::string>>& noted() {
 
 }  // namespace
 
-bool is_on_containers(const Step& step) {
-  const auto is_container = [](const Type& type) { return type.is_container(); };
-  return std::ranges::any_of(step.read_types, is_container) || std::ranges::any_of(step.write_types, is_container);
-}
-
 std::vector<std::pair<std::string, std::string>> ops_run_through_host() {
   const std::lock_guard lock(shared_lock(SharedLock::kFunctions));
   return {noted().begin(), noted().end()};

@@ -7,9 +7,6 @@
 
 namespace piragua {
 
-/// Whether a call step works on stacks or tensor arrays, and so takes its tensors wherever they are.
-bool is_on_containers(const Step& step);
-
 /// The external ops that a device leaves to the host in this process so far, as pairs of the op that the user wrote and
 /// the external op, in order. `counters.calls_through_host` counts the calls.
 std::vector<std::pair<std::string, std::string>> ops_run_through_host();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "exec/host_fallbacks.h"
 #include "exec/library_calls.h"
 #include "kernel/expr.h"
 #include "ops/op_def.h"

@@ -125,6 +125,7 @@ class Operation {
   Role role = Role::kForward;
   /// The op that the user wrote, if this one is a part of it.
   const OpInfo* origin = nullptr;
+  const OpInfo& origin_or_self() const { return origin ? *origin : *info_; }
 
  private:
   friend class Block;

@@ -54,6 +54,16 @@ enum Trait : std::uint32_t {
   kBranch = 1U << 20,
   /// Users may pass it tensor arrays, or get one from it.
   kOnArrays = 1U << 21,
+  /// A source whose every element is its `value` parameter.
+  kUniform = 1U << 22,
+  /// An index map that sets its operand at `starts`, by `steps`, among elements that are all its `fill`.
+  kEmbeds = 1U << 23,
+  /// An index map that gives windows onto its operand.
+  kSlides = 1U << 24,
+  /// It may throw a Misprediction.
+  kGuesses = 1U << 25,
+  /// It starts the exchange of a bucket of gradients, and may be moved up. Its `is_early` parameter says that it was.
+  kStartsBucket = 1U << 26,
 };
 
 struct Parameter {

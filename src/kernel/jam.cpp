@@ -19,16 +19,13 @@ std::ptrdiff_t count_loads(const Kernel& kernel, AxisSet along) {
 
 bool is_plain(const Kernel& kernel) {
   if (kernel.is_contraction || kernel.reduces_rows || kernel.is_ordered || kernel.outer_rank < 2) return false;
-  bool is_indirect = false;
   for (const Node& node : kernel.nodes) {
-    is_indirect |= node.op == ScalarOp::kCheck;
-    for_each_node_in(node.index, [&](int) { is_indirect = true; });
+    if (node.op == ScalarOp::kCheck || is_indirect(node.index)) return false;
   }
   for (const Store& store : kernel.stores) {
-    is_indirect |= store.is_inner || store.combine != Combine::kReplace;
-    for_each_node_in(store.address, [&](int) { is_indirect = true; });
+    if (store.is_inner || store.combine != Combine::kReplace || is_indirect(store.address)) return false;
   }
-  return !is_indirect && KernelAnalysis(kernel).stage_count() <= 1;
+  return KernelAnalysis(kernel).stage_count() <= 1;
 }
 
 class Jammer {

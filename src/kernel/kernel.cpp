@@ -17,6 +17,12 @@ void for_each_input(const Node& node, const std::function<void(int)>& visit) {
   for_each_node_in(node.index, visit);
 }
 
+bool is_indirect(const Size& index) {
+  bool found = false;
+  for_each_node_in(index, [&](int) { found = true; });
+  return found;
+}
+
 std::string to_text(const Kernel& kernel) {
   const auto split = kernel.extents.begin() + kernel.outer_rank;
   std::string text = fmt::format("{} over {}", kernel.is_contraction ? "contraction" : "kernel",

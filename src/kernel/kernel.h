@@ -97,6 +97,8 @@ std::string to_text(const Kernel& kernel);
 /// Calls `visit` for each node that `index` refers to, and for each that `node` needs.
 void for_each_node_in(const Size& index, const std::function<void(int)>& visit);
 void for_each_input(const Node& node, const std::function<void(int)>& visit);
+/// Whether a node's value enters it.
+bool is_indirect(const Size& index);
 
 using AxisSet = std::uint64_t;
 

@@ -104,7 +104,7 @@ Builder& Builder::current() {
 void Builder::stand_in_for(const Operation& op) {
   location = op.location;
   role = op.role;
-  origin = op.origin ? op.origin : &op.info();
+  origin = &op.origin_or_self();
 }
 
 Types Builder::infer(const Call& call) {

@@ -50,6 +50,8 @@ struct OpRecord {
   /// The gradient of each operand, in ordinary ops; null or missing entries get none. Without a rule, a composite is
   /// differentiated through its decomposition and any other op stops gradients.
   Results (*vjp)(const Backward&) = nullptr;
+  /// Whether this call hands the operands that it may update back as they were.
+  bool (*updates_nothing)(const Call&) = nullptr;
 
   /// A primitive's element at an index. For a reduction it is one term, and the index goes on over `reduced`.
   Expr (*element)(Element&) = nullptr;

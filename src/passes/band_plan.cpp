@@ -24,8 +24,8 @@ Value viewed(Value value) {
 
 bool is_zeros(Value value) {
   const Operation* op = value.definer();
-  if (op && op->has(kIndexMap) && op->info().find("fill") < 0) return is_zeros(op->operand(0));
-  return op && op->has(kSource) && op->info().find("value") >= 0 && !Call(*op).literal("value").truth();
+  if (op && op->has(kIndexMap) && !op->has(kEmbeds)) return is_zeros(op->operand(0));
+  return op && op->has(kUniform) && !Call(*op).literal("value").truth();
 }
 
 bool has_products(const Operation& op) {
@@ -86,7 +86,7 @@ class Planner {
     const Values& operands = op.operands();
     if (std::ranges::any_of(operands, [&](Value operand) { return is_partial(operand); })) {
       // Shares may be moved about and added to each other, and nothing else.
-      const bool moves = op.has(kIndexMap) && op.info().find("fill") < 0;
+      const bool moves = op.has(kIndexMap) && !op.has(kEmbeds);
       const bool adds = rules_of(op).scalar_op == ScalarOp::kAdd &&
                         std::ranges::all_of(operands, [&](Value each) { return is_partial(each) || is_zeros(each); });
       if (use != Use::kNone || !(moves || adds)) return false;

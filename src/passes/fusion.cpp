@@ -113,7 +113,7 @@ void attribute_to_source(Step& step, const std::vector<Member>& members) {
   for (const Member& member : members) {
     const Operation* op = member.root.value.definer();
     if (!op) continue;
-    step.origin = op->origin ? op->origin : &op->info();
+    step.origin = &op->origin_or_self();
     if (op->location) step.location = op->location;
     if (member.root.kind != Root::Kind::kPointwise) return;
   }

@@ -1,5 +1,7 @@
 #include "passes/host_program.h"
 
+#include <algorithm>
+
 #include "ops/op_def.h"
 
 namespace piragua {
@@ -30,6 +32,11 @@ std::string heading_of(const Step& step) {
 }
 
 }  // namespace
+
+bool is_on_containers(const Step& step) {
+  const auto is_container = [](const Type& type) { return type.is_container(); };
+  return std::ranges::any_of(step.read_types, is_container) || std::ranges::any_of(step.write_types, is_container);
+}
 
 void for_each_step(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit) {
   for (const Step& step : steps) {

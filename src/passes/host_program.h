@@ -96,6 +96,9 @@ struct Bands {
   std::size_t sums = 0;
 };
 
+/// Whether a call step works on stacks or tensor arrays, and so takes its tensors wherever they are.
+bool is_on_containers(const Step& step);
+
 /// A step comes before those that it holds.
 void for_each_step(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit);
 

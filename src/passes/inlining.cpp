@@ -63,15 +63,16 @@ bool rereads(const Operation& op) {
   return op.has(kContraction) || (rules_of(op).rereads && rules_of(op).rereads(Call(op)));
 }
 
-bool slides(const Operation& map) { return map.info().find("dilation") >= 0 && rereads(map); }
+bool has_overlapping_windows(const Operation& map) { return map.has(kSlides) && rereads(map); }
 
-}  // namespace
-
+/// In simple vector instructions.
 int cost_of(ScalarOp op) {
   if (op <= ScalarOp::kLoad) return 0;
   if (op >= ScalarOp::kPow) return 24;
   return op == ScalarOp::kDiv || op == ScalarOp::kRem || op == ScalarOp::kSqrt || op >= ScalarOp::kFromFloat16 ? 9 : 1;
 }
+
+}  // namespace
 
 bool can_fault(const Operation& op) {
   const std::vector<Node> nodes = own_work(Call(op), op.result().type()).nodes;
@@ -112,7 +113,8 @@ void InliningPolicy::count_reads(const Block& block) {
     // An index map is never stored for its own sake, so its readers count as its operand's.
     const int each = op->has(kIndexMap) ? read_counts_[op->result()] : 1;
     if (&block != top_ && is_update(*op)) updated_.insert(op->operand(0));
-    if (op->has(kIndexMap) && (slides(*op) || windowed_.contains(op->result()))) windowed_.insert(op->operand(0));
+    if (op->has(kIndexMap) && (has_overlapping_windows(*op) || windowed_.contains(op->result())))
+      windowed_.insert(op->operand(0));
     const Values& operands = op->operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (i > 0 && operands[i] == operands[i - 1]) continue;

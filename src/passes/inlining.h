@@ -54,7 +54,4 @@ class InliningPolicy {
   std::unordered_set<Value, ValueHash> updated_;
 };
 
-/// A node's cost in simple vector instructions.
-int cost_of(ScalarOp op);
-
 }  // namespace piragua

@@ -293,12 +293,10 @@ class Lowering {
               .call = Call(op),
               .read_types = types_of(op.operands()),
               .write_types = types_of(op.results()),
-              .origin = op.origin ? op.origin : &op.info(),
+              .origin = &op.origin_or_self(),
               .location = op.location};
     step.call.operands.clear();
-    const auto is_container = [](const Type& type) { return type.is_container(); };
-    const bool only_reads =
-        std::ranges::none_of(step.read_types, is_container) && std::ranges::none_of(step.write_types, is_container);
+    const bool only_reads = !is_on_containers(step);
     for (const Value operand : op.operands()) {
       const std::optional<int> viewed = only_reads ? slot_of_view(operand) : std::nullopt;
       step.reads.push_back(viewed ? *viewed : row_major_slot(operand, *op.block()));

@@ -23,6 +23,15 @@ Program decompose(const Program& program, Symbols& symbols);
 /// apart.
 void simplify(Program& program, Symbols& symbols);
 
+/// Drops the loop variables and the results of branches that nothing needs. Gradients leave many: for inputs that no
+/// one asked about, and stacks of values that only those read.
+void prune_regions(Program& program);
+
+/// Moves out of each loop what is the same on every trip. It never moves an op that can fail, or one that may rely on
+/// a check of sizes in a loop. It follows `expand_gradients`, so that a loop with no trip sends no zero back through a
+/// slope that may be infinite.
+void hoist_loop_invariants(Block& block);
+
 /// Where the rows of a batch pass through many small products without meeting, as in a narrow network or a recurrent
 /// one, runs all of that on a band of rows at a time, backward pass included. A band stays in one core's cache, and
 /// threads meet only at the end, where the bands' shares of each sum over the batch are added up.
@@ -32,13 +41,5 @@ void split_batch(Program& program, Symbols& symbols);
 /// guess noted, so that a run which is repeated exchanges nothing twice. It comes last, as the order of operations is
 /// final.
 void place_collectives(Program& program, Symbols& symbols);
-
-/// Drops the loop variables and the results of branches that nothing needs. Gradients leave many: for inputs that no
-/// one asked about, and stacks of values that only those read.
-void prune_regions(Program& program);
-
-/// Moves out of each loop what is the same on every trip. It never moves an op that can fail, and it follows
-/// `expand_gradients`, so that a loop with no trip sends no zero back through a slope that may be infinite.
-void hoist_loop_invariants(Block& block);
 
 }  // namespace piragua

@@ -13,12 +13,9 @@ namespace {
 /// Casts, reshapes and sums with earlier gradients go up with a bucket's start, if they are no deeper than this.
 constexpr int kDeepestCarried = 4;
 
-bool starts_bucket(const Operation& op) { return is_collective(op.info()) && op.info().find("is_early") >= 0; }
-
 /// Whether it may throw a Misprediction.
 bool holds_guess(const Operation& op) {
-  if (op.has(kLoop) && Call(op).has("saves")) return true;
-  if (op.has(kEffect) && (op.info().find("site") >= 0 || op.info().find("first_may_be_one") >= 0)) return true;
+  if (op.has(kGuesses) || (op.has(kLoop) && Call(op).has("saves"))) return true;
   return std::ranges::any_of(op.regions(), [](const Region& region) {
     return std::ranges::any_of(region->operations(), [](const Operation* inner) { return holds_guess(*inner); });
   });
@@ -36,7 +33,7 @@ class BucketMover {
     std::vector<Operation*> moved;
     for (int place = floor + 1; place < std::ssize(operations_); ++place) {
       Operation& op = *operations_[place];
-      if (!starts_bucket(op)) {
+      if (!op.has(kStartsBucket)) {
         // A start passes other collectives, which have another channel, but no check, and no wait for a bucket.
         const bool is_check = op.has(kStructural) && must_run(op);
         if (is_check || (is_collective(op.info()) && op.operands().empty())) floor = place;

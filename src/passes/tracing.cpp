@@ -22,7 +22,7 @@ class Tracer::RuleElement final : public Element {
   }
 
   Expr check(Expr holds, Expr culprit, Fault fault) override {
-    fault.op = (operation_.origin ? *operation_.origin : operation_.info()).name;
+    fault.op = operation_.origin_or_self().name;
     fault.location = operation_.location;
     tracer_.faults_.push_back(std::move(fault));
     return exprs.check(static_cast<int>(tracer_.faults_.size()) - 1, predicate_ ? holds | ~predicate_ : holds, culprit);

@@ -52,7 +52,7 @@ class Container {
   /// The memory that the entries take, with all that they hold.
   std::int64_t stack_bytes() const;
   /// Stacks line up at the top, and missing entries count as zeros. An array may be at the bottom of `depth` stacks.
-  static Container sum(Container a, Container b, DType dtype, int depth, bool holds_arrays);
+  static Container sum(Container a, Container b, DType dtype, int depth);
 
   // As an array, which may have holes.
 

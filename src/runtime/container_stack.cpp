@@ -113,7 +113,7 @@ std::int64_t Container::stack_bytes() const {
   return top->bytes_below + kHeaderBytes + used_ + top->nested_bytes;
 }
 
-Container Container::sum(Container a, Container b, DType dtype, int depth, bool holds_arrays) {
+Container Container::sum(Container a, Container b, DType dtype, int depth) {
   if (depth == 0) return sum_of_arrays(std::move(a), std::move(b));
   if (!a.has_stack_entries()) return b;
   if (!b.has_stack_entries()) return a;
@@ -121,7 +121,7 @@ Container Container::sum(Container a, Container b, DType dtype, int depth, bool 
   if (static_cast<Chunk*>(a.storage_)->holds_containers) {
     std::vector<Container> entries;
     while (a.has_stack_entries() || b.has_stack_entries()) {
-      entries.push_back(sum(a.pop_container(), b.pop_container(), dtype, depth - 1, holds_arrays));
+      entries.push_back(sum(a.pop_container(), b.pop_container(), dtype, depth - 1));
     }
     std::for_each(entries.rbegin(), entries.rend(), [&](Container& entry) { total.push(std::move(entry)); });
     return total;

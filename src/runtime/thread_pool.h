@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 
 namespace piragua {
 
@@ -9,9 +8,6 @@ namespace piragua {
 /// may run on, its cgroup's quota and `OMP_NUM_THREADS`.
 int thread_count();
 void set_thread_count(int count);
-
-/// The CPUs that the quotas of a cgroup and of its ancestors allow, rounded up; 0 if there is no quota.
-int cgroup_cpu_limit(const std::filesystem::path& membership_file, const std::filesystem::path& mount);
 
 using PartFunction = void (*)(void* context, int part, int parts);
 

@@ -363,11 +363,9 @@ class MatrixSchedule final : public MatrixPlan {
     };
     std::vector<Access> accesses;
     const auto note = [&](int buffer, DType dtype, const Size& address) {
-      bool is_indirect = false;
-      for_each_node_in(address, [&](int) { is_indirect = true; });
       const AxisSet axes = analysis_.axes_of(address);
       const bool is_whole = axes == (AxisSet{1} << kernel_.outer_rank) - 1;
-      if (is_whole && !is_indirect && address.stride_of(product_.column_axis) == Size(1)) {
+      if (is_whole && !is_indirect(address) && address.stride_of(product_.column_axis) == Size(1)) {
         accesses.push_back({buffer, dtype, address});
       }
     };

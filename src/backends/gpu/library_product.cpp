@@ -20,9 +20,7 @@ std::pair<PiraguaElement, int> unconverted(const Kernel& kernel, int id, ScalarO
 
 std::optional<PiraguaTensor> tensor_at(const Kernel& kernel, const Size& address, PiraguaElement element,
                                        const AxisGroups& groups, Symbols symbols) {
-  bool is_indirect = false;
-  for_each_node_in(address, [&](int) { is_indirect = true; });
-  if (is_indirect) return std::nullopt;
+  if (is_indirect(address)) return std::nullopt;
   PiraguaTensor tensor{.element = element, .rank = 3};
   for (int i = 0; i < 3; ++i) {
     tensor.sizes[i] = 1;

@@ -20,12 +20,12 @@ bool is_sparse_sum(const Operation& op) {
 
 bool is_zeros(const Operation& op) {
   if (op.result().type().is_container()) return op.operands().empty() && op.regions().empty();
-  return op.has(kSource) && op.info().find("value") >= 0 && !Call(op).literal("value").truth();
+  return op.has(kUniform) && !Call(op).literal("value").truth();
 }
 
 /// Null unless `b` is the gradient of a slice whose start depends on data.
 Value with_slice_added(Value a, Value b) {
-  if (!b.definer() || &b.definer()->info() != &op_named("prim.embed")) return {};
+  if (!b.definer() || !b.definer()->has(kEmbeds)) return {};
   const Call embedding(*b.definer());
   const Value part = embedding[0];
   const Shape& starts = embedding.sizes("starts");
@@ -46,13 +46,12 @@ Value with_slice_added(Value a, Value b) {
 
 Value joined_slices(const Call& sum) {
   constexpr std::size_t kMostParts = 16;
-  static const OpDef* const embed = &op_named("prim.embed");
   std::vector<Call> parts;
   for (Values pending = sum.operands; !pending.empty();) {
     const Operation* op = pending.back().definer();
     pending.pop_back();
     if (!op || parts.size() + pending.size() >= kMostParts) return {};
-    if (&op->info() == embed) {
+    if (op->has(kEmbeds)) {
       parts.emplace_back(*op);
     } else if (&op->info() == sum.def) {
       pending.insert(pending.end(), op->operands().begin(), op->operands().end());

@@ -169,7 +169,7 @@ const OpFamily kFamily({
      .element = sliced_element},
     {.name = "prim.embed",
      .signature = "Tensor x, sizes starts, sizes shape, ints steps, float fill = 0",
-     .traits = kMap,
+     .traits = kMap | kEmbeds,
      .infer = reshaped_type,
      .vjp = [](const Backward& op) -> Results {
        return emit("prim.slice", {op.g, op.sizes("starts"), op[0].shape(), op.ints("steps"), true});
@@ -184,7 +184,7 @@ const OpFamily kFamily({
      .rereads = [](const Call&) { return true; }},
     {.name = "prim.windows",
      .signature = "Tensor x, int axis, sizes count_and_taps, int stride, int dilation",
-     .traits = kMap,
+     .traits = kMap | kSlides,
      .infer = [](const Call& op) -> Types {
        Shape shape = op[0].shape();
        shape.at(op.integer("axis")) = op.sizes("count_and_taps").at(0);

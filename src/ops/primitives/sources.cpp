@@ -58,7 +58,7 @@ Expr philox(Element& e) {
 const OpFamily kFamily({
     {.name = "prim.constant",
      .signature = "float value, dtype dtype, sizes shape = []",
-     .traits = kSource | kKeepsHalves,
+     .traits = kSource | kKeepsHalves | kUniform,
      .infer = declared_type,
      .element = [](Element& e) { return constant_part(e, e.op.literal("value")); }},
     {.name = "prim.undefined",

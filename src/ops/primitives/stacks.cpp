@@ -53,8 +53,7 @@ void run_sum(HostCall& call) {
   const Type& type = *call.results[0].type;
   Container second = call.operands[1].take();
   Container& total = call.continued();
-  total = Container::sum(std::move(total), std::move(second), type.dtype, type.stack_depth,
-                         type.array != ArrayKind::kNoArray);
+  total = Container::sum(std::move(total), std::move(second), type.dtype, type.stack_depth);
 }
 
 constexpr std::uint32_t kPlain = kStructural | kKeepsHalves;

@@ -117,7 +117,7 @@ const OpFamily kFamily({
          [](HostCall& call) { throw Error(static_cast<ErrorKind>(call.op.integer("kind")), call.op.text("problem")); }},
     {.name = "prim.expect",
      .signature = "Tensor condition, bool expected, int site",
-     .traits = kPlain | kEffect,
+     .traits = kPlain | kEffect | kGuesses,
      .infer = no_results,
      .run =
          [](HostCall& call) {
@@ -126,7 +126,7 @@ const OpFamily kFamily({
          }},
     {.name = "prim.check_broadcast",
      .signature = "sizes pair, bool first_may_be_one, str problem",
-     .traits = kPlain | kEffect,
+     .traits = kPlain | kEffect | kGuesses,
      .infer = no_results,
      .run = check_broadcast},
     {.name = "prim.check_sizes",

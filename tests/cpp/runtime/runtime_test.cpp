@@ -1,5 +1,6 @@
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <thread>
 
@@ -114,7 +115,7 @@ TEST(Stack, SumsLineUpAtTheTop) {
     for (int i = 0; i < count; ++i) Scalar(scale * i).store(DType::kFloat64, stack.push(8));
     return stack;
   };
-  Container sum = Container::sum(stack_of(3, 1000), stack_of(500, 1), DType::kFloat64, 1, false);
+  Container sum = Container::sum(stack_of(3, 1000), stack_of(500, 1), DType::kFloat64, 1);
   for (const double expected : {2499, 1498, 497, 496})
     EXPECT_EQ(Scalar::load(DType::kFloat64, sum.pop(8)).real(), expected);
 }
