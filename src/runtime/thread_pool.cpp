@@ -11,6 +11,7 @@
 #include <exception>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "runtime/float_mode.h"
 
@@ -141,6 +142,23 @@ Pool*& pool() {
 void run_in_parts(int most_parts, PartFunction function, void* context) {
   const int parts = std::min(most_parts, thread_count());
   if (parts <= 1 || !pool()->try_run(parts, function, context)) function(context, 0, 1);
+}
+
+void run_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) {
+  std::vector<std::exception_ptr> failures(count);
+  std::atomic<std::size_t> next = 0;
+  run_in_parts(static_cast<int>(count), [&](int, int) {
+    for (std::size_t i = next++; i < count; i = next++) {
+      try {
+        job(i);
+      } catch (...) {
+        failures[i] = std::current_exception();
+      }
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 }  // namespace piragua

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace piragua {
 
@@ -22,5 +23,9 @@ void run_in_parts(int most_parts, Function function) {
       most_parts, [](void* context, int part, int parts) { (*static_cast<Function*>(context))(part, parts); },
       &function);
 }
+
+/// For long jobs of uneven length: each thread takes the next index that is free. All are done, and then the exception
+/// of the lowest that threw reaches the caller.
+void run_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& job);
 
 }  // namespace piragua

@@ -30,7 +30,6 @@ struct Job {
   Kernel kernel;
   std::unique_ptr<Schedule> schedule;
   std::string object;
-  std::exception_ptr failure;
 };
 
 struct Code {
@@ -189,18 +188,8 @@ std::vector<const CompiledKernel*> compile_kernels(std::span<const Kernel* const
 
   std::vector<std::pair<const std::string, Job>*> queue;
   for (auto& entry : jobs) queue.push_back(&entry);
-  std::atomic<std::size_t> next = 0;
-  run_in_parts(static_cast<int>(queue.size()), [&](int, int) {
-    for (std::size_t i = next++; i < queue.size(); i = next++) {
-      try {
-        make_object(queue[i]->first, queue[i]->second);
-      } catch (...) {
-        queue[i]->second.failure = std::current_exception();
-      }
-    }
-  });
+  run_each_in_parallel(queue.size(), [&](std::size_t i) { make_object(queue[i]->first, queue[i]->second); });
   for (const auto& [key, job] : jobs) {
-    if (job.failure) std::rethrow_exception(job.failure);
     Code code{load_object(job.object), {job.schedule->plan(), function_named(key)}};
     if (code.kernel.plan.finishing_tasks) code.kernel.finish = function_named(key + kFinishSuffix);
     if (code.kernel.plan.preparation) code.kernel.preparer = function_named(key + kPrepareSuffix);

@@ -146,23 +146,6 @@ class ScheduledKernel final : public DeviceKernel {
   mutable std::vector<std::pair<Form, Device::KernelHandle>> functions_;
 };
 
-void prepare_in_parallel(const std::vector<const ScheduledKernel*>& kernels) {
-  std::vector<std::exception_ptr> failures(kernels.size());
-  std::atomic<std::size_t> next = 0;
-  run_in_parts(static_cast<int>(kernels.size()), [&](int, int) {
-    for (std::size_t i = next++; i < kernels.size(); i = next++) {
-      try {
-        kernels[i]->prepare_if_fixed();
-      } catch (...) {
-        failures[i] = std::current_exception();
-      }
-    }
-  });
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<DeviceKernel> schedule_kernel(Device& device, const KernelRequest& request, const Target& target) {
@@ -189,7 +172,7 @@ std::vector<std::shared_ptr<const DeviceKernel>> compile_kernels(Device& device,
     // This calls no driver, since `function_on` still holds their functions.
     known->remove_surplus();
   }
-  if (!fresh.empty()) prepare_in_parallel(fresh);
+  if (!fresh.empty()) run_each_in_parallel(fresh.size(), [&](std::size_t i) { fresh[i]->prepare_if_fixed(); });
   return kernels;
 }
 
