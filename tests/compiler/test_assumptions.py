@@ -75,3 +75,9 @@ def test_positions_that_are_known_when_compiling_may_still_collide(line):
     twice = paddle.arange(64).unsqueeze(1).expand([64, 2]).reshape([-1])
     (gradient,) = static.gradients([eval(line, globals(), {"x": x, "twice": twice}).sum()], [x])
     assert_array_equal(run(gradient, x=np.ones(64, "float32"))[0], np.full(64, 2))
+
+
+def test_a_weight_that_is_overwritten_by_name_counts_as_changed():
+    x, kept, overwritten = static.data("x", [1]), *(static.create_parameter([1], "float32") for _ in range(2))
+    paddle._C_ops.set_parameter(x * kept + overwritten, overwritten.name)
+    assert [value.name for value in _core.changed_inputs(x.program)] == [overwritten.name]
