@@ -78,6 +78,7 @@ class _Writer:
             self.sizes.append(0)
         self.strided_share = self.random.choice([0, 0.5, 1])
         self.is_awkward = self.chance(0.15)
+        self.constant_share = 0.4 if seed % 7 == 3 else 0
         self.inputs, self.lines, self.values, self.tensors = {}, [], [], namespace()
         self.work = 0
 
@@ -117,11 +118,21 @@ class _Writer:
 
     def new_input(self, shape, dtype, prefix="x"):
         require(-1 not in shape and math.prod(shape) <= MOST_ELEMENTS)
+        if prefix == "x" and self.constant_share and self.chance(self.constant_share):
+            return self.new_constant(shape, dtype)
         name = f"{prefix}{len(self.inputs)}"
         layout = self.random.choice(LAYOUTS[1:]) if prefix == "x" and self.chance(self.strided_share) else "dense"
         self.inputs[name] = Input(tuple(shape), dtype, layout=layout, awkward=self.is_awkward and self.chance(0.5))
         self.tensors[name] = declare(name, self.inputs[name])
         return name
+
+    def new_constant(self, shape, dtype):
+        """Elements that the compiler knows, which lets it fold loads, indices and whole reductions away."""
+        if self.chance(0.4):
+            return self.define(f"paddle.full({list(shape)}, {self.pick(0, 1, 1, 2)}, {dtype!r})")
+        positions = f"paddle.arange({math.prod(shape)}) // {self.small()} % {self.pick(2, 5, 9)}"
+        scale = " * 0.25" if kind_of(dtype) in "fc" else ""
+        return self.define(f"({positions}).reshape({list(shape)}).astype({dtype!r}){scale}")
 
     def shaped(self, shape, dtype):
         """An earlier value of this type if there is one, so that programs branch and rejoin."""
