@@ -29,3 +29,16 @@ def test_padding_that_fills_whole_registers_of_a_short_row_is_zero(before, width
     ones = _core.from_numpy(np.ones((201, 2, width), dtype))[100:101]
     [padded] = StaticForm(spec).run("fused", {"x0": ones})
     np.testing.assert_array_equal(padded, np.pad(ones.numpy(), [(8, 7), (14, 0), (before, after)]))
+
+
+@pytest.mark.parametrize("unknown", [(), (1,)])
+def test_a_check_that_is_made_ahead_of_a_sum_fails_only_if_the_sum_has_a_term(unknown):
+    def run(line, terms):
+        spec = Spec({"x0": Input((3, terms), "int64", unknown), "x1": Input((3, 1), "int64")}, [line], ["v0"])
+        feeds = {"x0": np.ones((3, terms), "int64"), "x1": np.zeros((3, 1), "int64")}
+        return StaticForm(spec).run("fused", feeds)[0]
+
+    assert run("v0 = (x0 % x1).sum(1)", 0).tolist() == [0, 0, 0]
+    for line, terms in [("v0 = (x0 % x1).sum(1)", 2), ("v0 = x0.sum(1, keepdim=True) % x1", 0)]:
+        with pytest.raises(ValueError, match="integer division by 0"):
+            run(line, terms)

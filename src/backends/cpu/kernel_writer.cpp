@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/cpu/arithmetic.h"
+#include "kernel/checks.h"
 
 namespace piragua::cpu {
 
@@ -220,7 +221,8 @@ void KernelWriter::store(Register base, DType dtype, const Size& address, Regist
   ir.store(pointer_to(base, dtype, address), dtype, ir.splat(value, point_.lanes), ir.both(point_.mask, predicate));
 }
 
-Register KernelWriter::check(const Node& checked) {
+Register KernelWriter::check(int id) {
+  const Node& checked = kernel.nodes[id];
   Register holds = node(checked.operands[0]), culprit = node(checked.operands[1]);
   const int lanes = IrWriter::lanes_of(holds);
   Register failed = ir.both(LLVMBuildNot(ir.builder(), holds, ""), lanes > 1 ? point_.mask : nullptr);
@@ -232,7 +234,8 @@ Register KernelWriter::check(const Node& checked) {
       culprit = LLVMBuildExtractElement(ir.builder(), culprit, lane, "");
     }
     // The first fault stands, since later ones may come from the value that was put in its place.
-    ir.when(ir.compare(LLVMIntEQ, ir.load(status_, DType::kInt64), ir.integer(0)), [&] {
+    Register is_first = ir.compare(LLVMIntEQ, ir.load(status_, DType::kInt64), ir.integer(0));
+    ir.when(ir.both(is_first, ir.less(ir.integer(0), size(occasions_for_check(kernel, analysis, id)))), [&] {
       ir.store(status_, DType::kInt64, ir.integer(checked.slot + 1));
       ir.store(ir.element_pointer(status_, DType::kInt64, ir.integer(1)), DType::kInt64, culprit);
     });
@@ -261,7 +264,7 @@ Register KernelWriter::node(int id) {
       value = load(buffers_[wanted.slot], wanted.dtype, wanted.index, operands.empty() ? nullptr : operands[0]);
       break;
     case ScalarOp::kCheck:
-      value = check(wanted);
+      value = check(id);
       break;
     case ScalarOp::kReduce:
       throw InternalError("a reduction is used before its loop");

@@ -97,7 +97,7 @@ class KernelWriter {
 
   bool is_settled(const Size& size, int stage) const;
   Register pointer_to(Register base, DType dtype, const Size& address);
-  Register check(const Node& node);
+  Register check(int id);
 
   Registers parameters_, buffers_, symbols_;
   Register status_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/gpu/dialect.h"
+#include "kernel/checks.h"
 
 namespace piragua::gpu {
 
@@ -121,8 +122,9 @@ void SourceWriter::write_node(int id) {
     } else if (node.op == ScalarOp::kIndex) {
       define(id, lane, fmt::format("({}){}", value_type(node.dtype), size(node.index, lane)));
     } else if (node.op == ScalarOp::kCheck) {
-      line("if ({}!{}) report(status, first_fault + {}, (i64){});", guard.empty() ? "" : guard + " && ", operands[0],
-           node.slot, operands[1]);
+      const Size occasions = occasions_for_check(kernel, schedule.analysis, id);
+      line("if ({}!{}{}) report(status, first_fault + {}, (i64){});", guard.empty() ? "" : guard + " && ", operands[0],
+           occasions.is(1) ? "" : fmt::format(" && {} > 0", size(occasions, lane)), node.slot, operands[1]);
       define(id, lane, operands[0]);
     } else {
       define(id, lane, arithmetic(dialect, node.op, kernel.nodes[node.operands[0]].dtype, node.dtype, operands));
