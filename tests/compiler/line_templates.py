@@ -96,7 +96,8 @@ SIZES_FROM_DATA = {
     "bif": (
         "paddle.masked_select({x}, {c})", "paddle.nonzero({x})", "paddle.unique({x})",
         "paddle.repeat_interleave({x}, paddle.arange({n}) % 3, {axis})", "{x}[: {trips}]",
-        "loop({trips}, lambda i, a: [a + ({x}.flatten()[: {trips}] * {s}.flatten()[: {trips} * 1]).sum()], {x}.sum())[0]",
+        "loop({trips}, lambda i, a: [a + ({x}.flatten()[: {trips}] * {s}.flatten()[: {trips} * 1]).sum()], "
+        "{x}.sum())[0]",
         "paddle.concat([{x}.flatten()[:0], paddle.masked_select({s}, {c})])",
         "{x}.flatten()[: {trips}] * {s}.flatten()[:1]", "{x}.flatten()[: {trips}] + {s}.flatten()[: {trips} * 1]",
     ),
