@@ -22,7 +22,8 @@ fetch_cuda_toolkit() {
   "$python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --only-binary :all: \
     --target "$work" "${cuda_wheels[@]}" || fail "could not fetch the CUDA toolkit; install one, and set CUDA_HOME"
   cp -r "$work"/nvidia/*/include/. "$work/toolkit/include"
-  mv "$work"/nvidia/cu13/lib/libnvrtc{,-builtins}.so.* "$work"/nvidia/cudnn/lib/libcudnn{,_graph}.so.9 "$work/toolkit/lib"
+  mv "$work"/nvidia/cu13/lib/libnvrtc{,-builtins}.so.* "$work"/nvidia/cudnn/lib/libcudnn{,_graph,_engines_runtime_compiled}.so.9 \
+    "$work/toolkit/lib"
   rm -rf "$1" && mv "$work/toolkit" "$1" && rm -rf "$work"
 }
 
