@@ -31,6 +31,18 @@ def test_a_kernel_that_reads_outside_a_tensor_is_caught(child, edge, shift):
     child(STRAY_READ.format(shift=shift), dies_of=signal.SIGSEGV, PIRAGUA_GUARD_PAGES=edge)
 
 
+def test_a_sum_of_nothing_reads_nothing_ahead_of_its_loop(child):
+    code = """
+        paddle.enable_static()
+        x, y = paddle.static.data("x", [-1, 1]), paddle.static.data("y", [-1])
+        # Both of the first two elements are x[0], whatever the length of the sum.
+        total = (x.expand([-1, 2]).flatten()[:2] * y[:2]).sum()
+        feed = {"x": np.ones((0, 1), "float32"), "y": np.ones(0, "float32")}
+        report(paddle.static.Executor().run(feed=feed, fetch_list=[total])[0].item())
+    """
+    assert child(code, PIRAGUA_GUARD_PAGES="after") == 0
+
+
 def test_an_unknown_edge_is_refused(child):
     code = """
         try:

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "backends/cpu/arithmetic.h"
-#include "kernel/checks.h"
+#include "kernel/occasions.h"
 
 namespace piragua::cpu {
 
@@ -221,6 +221,11 @@ void KernelWriter::store(Register base, DType dtype, const Size& address, Regist
   ir.store(pointer_to(base, dtype, address), dtype, ir.splat(value, point_.lanes), ir.both(point_.mask, predicate));
 }
 
+Register KernelWriter::has_occasion(int id) {
+  const Size occasions = occasions_for(kernel, analysis, id);
+  return occasions.is(1) ? nullptr : ir.less(ir.integer(0), size(occasions));
+}
+
 Register KernelWriter::check(int id) {
   const Node& checked = kernel.nodes[id];
   Register holds = node(checked.operands[0]), culprit = node(checked.operands[1]);
@@ -235,7 +240,7 @@ Register KernelWriter::check(int id) {
     }
     // The first fault stands, since later ones may come from the value that was put in its place.
     Register is_first = ir.compare(LLVMIntEQ, ir.load(status_, DType::kInt64), ir.integer(0));
-    ir.when(ir.both(is_first, ir.less(ir.integer(0), size(occasions_for_check(kernel, analysis, id)))), [&] {
+    ir.when(ir.both(is_first, has_occasion(id)), [&] {
       ir.store(status_, DType::kInt64, ir.integer(checked.slot + 1));
       ir.store(ir.element_pointer(status_, DType::kInt64, ir.integer(1)), DType::kInt64, culprit);
     });
@@ -261,7 +266,8 @@ Register KernelWriter::node(int id) {
       value = emit_arithmetic(ir, ScalarOp::kCast, DType::kInt64, wanted.dtype, {size(wanted.index)});
       break;
     case ScalarOp::kLoad:
-      value = load(buffers_[wanted.slot], wanted.dtype, wanted.index, operands.empty() ? nullptr : operands[0]);
+      value = load(buffers_[wanted.slot], wanted.dtype, wanted.index,
+                   ir.both(operands.empty() ? nullptr : operands[0], has_occasion(id)));
       break;
     case ScalarOp::kCheck:
       value = check(id);

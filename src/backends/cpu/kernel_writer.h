@@ -97,6 +97,8 @@ class KernelWriter {
 
   bool is_settled(const Size& size, int stage) const;
   Register pointer_to(Register base, DType dtype, const Size& address);
+  /// Null if it always has one.
+  Register has_occasion(int id);
   Register check(int id);
 
   Registers parameters_, buffers_, symbols_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/gpu/dialect.h"
-#include "kernel/checks.h"
+#include "kernel/occasions.h"
 
 namespace piragua::gpu {
 
@@ -122,9 +122,9 @@ void SourceWriter::write_node(int id) {
     } else if (node.op == ScalarOp::kIndex) {
       define(id, lane, fmt::format("({}){}", value_type(node.dtype), size(node.index, lane)));
     } else if (node.op == ScalarOp::kCheck) {
-      const Size occasions = occasions_for_check(kernel, schedule.analysis, id);
-      line("if ({}!{}{}) report(status, first_fault + {}, (i64){});", guard.empty() ? "" : guard + " && ", operands[0],
-           occasions.is(1) ? "" : fmt::format(" && {} > 0", size(occasions, lane)), node.slot, operands[1]);
+      const std::string counts = condition_for(id, -1, lane);
+      line("if ({}!{}) report(status, first_fault + {}, (i64){});", counts.empty() ? "" : counts + " && ", operands[0],
+           node.slot, operands[1]);
       define(id, lane, operands[0]);
     } else {
       define(id, lane, arithmetic(dialect, node.op, kernel.nodes[node.operands[0]].dtype, node.dtype, operands));
@@ -140,6 +140,12 @@ std::string SourceWriter::condition(int predicate, int lane) const {
   return guard + (guard.empty() || predicate < 0 ? "" : " && ") + value(predicate, lane);
 }
 
+std::string SourceWriter::condition_for(int id, int predicate, int lane) const {
+  const std::string holds = condition(predicate, lane);
+  const Size occasions = occasions_for(kernel, schedule.analysis, id);
+  return occasions.is(1) ? holds : fmt::format("{}{}{} > 0", holds, holds.empty() ? "" : " && ", size(occasions, lane));
+}
+
 std::string SourceWriter::element(int buffer, DType dtype, const Size& address, int lane) const {
   if (schedule.host_numbers[buffer]) return fmt::format("b{}", buffer);
   return fmt::format("((GLOBAL {}*)b{})[{}]", memory_type(dtype), buffer, size(address, lane));
@@ -151,7 +157,7 @@ void SourceWriter::write_load(int id) {
   if (is_whole) {
     const std::string type = fmt::format("{}x{}", memory_type(node.dtype), form.lanes);
     const std::string read = fmt::format("*(GLOBAL {}*)&{}", type, element(node.slot, node.dtype, node.index, 0));
-    if (const std::string holds = condition(node.operands[0], 0); holds.empty()) {
+    if (const std::string holds = condition_for(id, node.operands[0], 0); holds.empty()) {
       line("const {} w{} = {};", type, id, read);
     } else {
       line("{0} w{1} = {2}; if ({3}) w{1} = {4};", type, id, dialect == Dialect::kCuda ? "{}" : "0", holds, read);
@@ -160,7 +166,7 @@ void SourceWriter::write_load(int id) {
   for (int lane = 0; lane < lanes_of(id); ++lane) {
     std::string read = is_whole ? fmt::format("w{}.s{}", id, lane) : element(node.slot, node.dtype, node.index, lane);
     if (node.dtype == DType::kBool) read += " != 0";
-    const std::string holds = is_whole ? "" : condition(node.operands[0], lane);
+    const std::string holds = is_whole ? "" : condition_for(id, node.operands[0], lane);
     define(id, lane, holds.empty() ? read : fmt::format("{} ? {} : {}", holds, read, literal(0, node.dtype)));
   }
 }

@@ -51,6 +51,8 @@ class SourceWriter {
   bool is_vector(const Size& address, int predicate) const;
   std::string atom_text(const Atom& atom, int lane) const;
   std::string condition(int predicate, int lane) const;
+  /// That, and that some point uses the node.
+  std::string condition_for(int id, int predicate, int lane) const;
   std::string element(int buffer, DType dtype, const Size& address, int lane) const;
   void write_node(int id);
   void write_load(int id);
