@@ -73,7 +73,7 @@ class Input:
             strides[axis] = count = count * (2 if self.layout == "gaps" and axis == odd_axis else 1)
             count = count * max(self.shape[axis], 1) + (self.layout == "gaps")
         offset = int(self.layout == "gaps")
-        memory = self.numbers(generator, count + offset)
+        memory = self.numbers(generator, (0 if 0 in self.shape else count) + offset)
         steps = [stride * memory.itemsize for stride in strides]
         array = np.lib.stride_tricks.as_strided(memory[offset:], self.shape, steps).copy()
         if self.layout == "dense" or math.prod(self.shape) == 0 or rank == 0:
