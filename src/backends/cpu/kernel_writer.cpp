@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "backends/cpu/arithmetic.h"
 #include "kernel/occasions.h"
